@@ -11,7 +11,8 @@ from typing import Any
 
 # %% ../nbs/api/package.ipynb #e09b3555
 __version__ = "0.1.0"
-_HOMES = {"estimate": "capability.estimation", "Estimate": "capability.estimation"}
+_HOMES = {"estimate": "capability.estimation", "Estimate": "capability.result"}
+_HOMES |= {"suggest": "capability.suggestion"}
 _HOMES |= {"unseen": "knowsum.estimation", "Unseen": "knowsum.result", "sample": "collect.sampling"}
 _HOMES |= {"reproduce": "report.driver", "InputError": "errors"}
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -23,13 +24,25 @@ DATA = os.environ.get("AEBENCH_DATA") and Path(os.environ["AEBENCH_DATA"]).resol
 AEBENCH = str(Path(sys.executable).with_name("aebench"))
 
 
+def needs(thing, what):
+    """`thing`, if it is there. Otherwise the test is skipped, or in CI fails."""
+    return thing or (pytest.fail if os.environ.get("AEBENCH_NO_SKIPS") else pytest.skip)(f"needs {what}")
+
+
 @pytest.fixture(scope="session")
 def data():
     """The local copy of the third-party data."""
-    if not DATA:
-        stop = pytest.fail if os.environ.get("AEBENCH_NO_SKIPS") else pytest.skip
-        stop("needs a copy of the third-party data in AEBENCH_DATA")
-    return DATA
+    return needs(DATA, "a copy of the third-party data in AEBENCH_DATA")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium, with its own traffic switched off."""
+    from playwright.sync_api import sync_playwright
+
+    path = needs(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,6 @@
 __all__ = ['Method']
 
 # %% ../../nbs/api/capability/base.ipynb #2f150c9e
-from dataclasses import replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -47,8 +46,7 @@ class Method(BaseEstimator):
             raise InputError(f"{type(self).__name__} needs a labelled reference: call fit first.")
         if self.variant not in VARIANTS:
             raise unknown("variant", self.variant, VARIANTS)
-        unlabelled = replace(target, score=np.full(len(target), np.nan))
-        return self._estimate(unlabelled, sets).clip(0, 1)
+        return self._estimate(target.unlabelled(), sets).clip(0, 1)
 
     def has_variants(self, records: Records) -> bool:
         "Whether `paper` and `ours` differ on these records. Confidence in generated text does."

@@ -47,9 +47,9 @@ def uncertainty(
 ) -> np.ndarray:
     "A `measure` of each item. If it `counts_options`, it gets a masked array without those that a row lacks."
     match evidence := records.evidence:
-        case Options(logprobs, counts):
-            absent = np.arange(logprobs.shape[1]) >= counts[:, None]
-            return measure(np.ma.array(np.exp(logprobs), mask=absent) if counts_options else np.exp(logprobs))
+        case Options(logprobs):
+            probs = np.exp(logprobs)
+            return measure(np.ma.array(probs, mask=~evidence.present) if counts_options else probs)
         case Replies(top=top) if top is not None:
             probs = np.ma.array(np.exp(top), mask=np.isinf(top)) if counts_options else np.exp(top)
             return np.bincount(evidence.owners, measure(probs)) / evidence.lengths

@@ -8,14 +8,13 @@ __all__ = ['ratio', 'count', 'unseen']
 # %% ../../nbs/api/knowsum/estimation.ipynb #63261e33
 import math
 from collections.abc import Callable, Mapping
-from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, NotApplicable, check_seed, unknown
+from ..errors import InputError, NotApplicable, check_level, check_seed, is_within, unknown
 from .catalogues import open_catalogue
 from .clustering import THRESHOLD
 from .forecasts import METHODS, Forecast, K, backtest
@@ -24,6 +23,7 @@ from .lists import is_list
 from .result import Unseen, curve
 from .samples import Sample
 from .spectra import Spectrum, coverage, skr
+from ..page import check_page
 from ..records.answers import Answers, is_spectrum, open_answers, read_spectrum
 from ..records.columns import Table, groups
 from ..records.files import plain_name
@@ -166,22 +166,14 @@ def _save_plot(results: Mapping[Any, Unseen], path: Path) -> None:
         figure.savefig(draft, format=path.suffix[1:].lower(), dpi=130)
 
 # %% ../../nbs/api/knowsum/estimation.ipynb #4633a5a2
-def _check(
-    t: object, level: object, k: object, gain: object, threshold: object, plot: str | Path | None
-) -> None:
-    def within(value: Any, kind: type, low: float, high: float) -> bool:
-        return isinstance(value, kind) and not isinstance(value, bool) and low <= value <= high  # type: ignore[operator]
-
+def _check(t: object, k: object, gain: object, threshold: object, plot: str | Path | None) -> None:
+    fine_k = k in (None, "cv") or is_within(k, 1, 100, whole=True)
+    fine_gain = gain is None or is_within(gain, 1, 1e15, whole=True)
     rules = {
-        f"t must be above 0 and at most a million, not {t!r}.": within(t, Real, 1e-9, 1e6),
-        f"The level must lie from 0.01 to 0.999, as 0.9 does, not {level!r}.": within(
-            level, Real, 0.01, 0.999
-        ),
-        f"k must be cv or a whole number from 1 to 100, not {k!r}.": k in (None, "cv")
-        or within(k, Integral, 1, 100),
-        f"The gain must be a whole number from 1 up, not {gain!r}.": gain is None
-        or within(gain, Integral, 1, 1e15),
-        f"The threshold is a cosine distance from 0 to 2, not {threshold!r}.": within(threshold, Real, 0, 2),
+        f"t must be above 0 and at most a million, not {t!r}.": is_within(t, 1e-9, 1e6),
+        f"k must be cv or a whole number from 1 to 100, not {k!r}.": fine_k,
+        f"The gain must be a whole number from 1 up, not {gain!r}.": fine_gain,
+        f"The threshold is a cosine distance from 0 to 2, not {threshold!r}.": is_within(threshold, 0, 2),
     }
     if plot is not None:
         fits = Path(plot).suffix.lower() in (".png", ".pdf", ".svg") and Path(plot).parent.is_dir()
@@ -203,12 +195,15 @@ def unseen(
     threshold: float | None = None,  # the cosine distance for `cluster`
     gain: int | None = None,  # say how many queries this many new items take; by default a tenth more
     plot: str | Path | None = None,  # a file for the discovery curve
+    report: str | Path | None = None,  # a file for an HTML page
     column: Mapping[str, str] | None = None,  # our column names to the table's
     seed: int = 0,
 ) -> Unseen | pd.DataFrame:
     "Estimate how many distinct items a model would give if it were asked `t` times as often again."
     distance = THRESHOLD if threshold is None else threshold
-    _check(t, level, k, gain, distance, plot)
+    _check(t, k, gain, distance, plot)
+    check_level(level)
+    check_page(report)
     check_seed(seed)
     if method not in METHODS:
         raise unknown("method", str(method), METHODS)
@@ -235,4 +230,9 @@ def unseen(
         result, results = _by_group(table, plain_name(by), one)
     if plot is not None:
         _save_plot(results, Path(plot))
+    if report is not None:
+        from aebench.knowsum.page import write_report
+
+        failed = [] if isinstance(result, Unseen) else result["warnings"][result["seen"].isna()].sum()
+        write_report(results, table.name, failed or [], Path(report))
     return result

@@ -80,7 +80,7 @@ class Unseen:
     def _bounds(self, low: float | None, high: float | None) -> str:
         return "" if low is None else f" ({self.level * 100:g}% interval {low:,.0f} to {high:,.0f})"
 
-    def _sentences(self) -> list[str]:
+    def sentences(self) -> list[str]:
         cost = (
             f"about {self.gain_queries:,} more queries"
             if self.gain_queries
@@ -106,10 +106,10 @@ class Unseen:
             f"{p['queries']:>12,} {p['total']:>10,.0f}{self._bounds(p['low'], p['high'])}" for p in self.curve
         ]
         start = f"{self.queries:>12,} {self.seen:>10,} (seen)"
-        return "\n".join([*self._sentences(), "", f"{'queries':>12} {'items':>10}", start, *points])
+        return "\n".join([*self.sentences(), "", f"{'queries':>12} {'items':>10}", start, *points])
 
     def _repr_html_(self) -> str:
-        first, *rest = map(html.escape, self._sentences())
+        first, *rest = map(html.escape, self.sentences())
         warnings = "".join(f"<li>{html.escape(warning)}</li>" for warning in self.warnings)
         return f"<p><b>{first}</b><br>{'<br>'.join(rest)}</p>" + (f"<ul>{warnings}</ul>" if warnings else "")
 

@@ -77,6 +77,7 @@ class Table:
     unit: str = "row"
     settings: Settings = field(default_factory=dict)
     renamed: dict[str, str] = field(default_factory=dict)  # the table's own column names to ours
+    headers: dict[str, Any] = field(default_factory=dict)  # each column's name as it was written
 
     @classmethod
     def of(cls, frame: pd.DataFrame, name: str, settings: Settings | None = None) -> "Table":
@@ -118,6 +119,8 @@ class Table:
         return self.cells(column, to_vector, "a list of numbers")
 
     def texts(self, column: str) -> list[str]:
+        if column in self.frame and (values := self.frame[column].to_numpy()).dtype.kind in "iu":
+            return list(map(str, values.tolist()))
         return self.cells(column, to_text, "text")
 
     def refuse(self, bad: np.ndarray | np.bool_, why: str) -> None:

@@ -58,6 +58,17 @@ class Options:
     def take(self, rows: np.ndarray) -> "Options":
         return Options(self.logprobs[rows], self.counts[rows], self.names)
 
+    @property
+    def present(self) -> np.ndarray:
+        "Which options each item has."
+        return np.arange(self.logprobs.shape[1]) < self.counts[:, None]
+
+    def among(self, kept: np.ndarray) -> "Options":
+        "Only the options at the rising positions `kept`."
+        present = self.present[:, kept]
+        logprobs = _normalise(self.logprobs[:, kept], present)
+        return Options(logprobs, present.sum(axis=1), [self.names[position] for position in kept])
+
 # %% ../../nbs/api/records/evidence.ipynb #9539962f
 def _wide_names(table: Table, scale: str) -> list[str]:
     matches = map(WIDE.fullmatch, table.frame.columns)

@@ -159,7 +159,8 @@ def read_table(
     names = [renames.get(each, f"original_{each}" if each in renames.values() else each) for each in names]
     if twice := [each for each in names if known(each) and names.count(each) > 1]:
         raise InputError(f"{table.name} has two columns called {twice[0]!r}.")
-    return replace(table, frame=table.frame.set_axis(names, axis="columns"), renamed=renames)
+    headers = dict(zip(names, table.frame.columns, strict=True))
+    return replace(table, frame=table.frame.set_axis(names, axis="columns"), renamed=renames, headers=headers)
 
 # %% ../../nbs/api/records/files.ipynb #1106650f
 def require_renamed(column: Mapping[str, str] | None, *tables: Table) -> None:

@@ -28,7 +28,7 @@ from ..records.study import load_study, stored_in, study_name, unfinished
 from ..resources import resource
 
 # %% ../../nbs/api/report/driver.ipynb #fa766285
-_ON_RECORDS = ["datasets", "rq1", "rq2", "rq3", "verdicts"]
+_ON_RECORDS = ["datasets", "rq1", "rq2", "rq3", "verdicts", "beyond"]
 _EXPECTED = [*_ON_RECORDS, *SETTINGS, "holdout"]
 
 

@@ -6,23 +6,20 @@
 __all__ = ['to_csv', 'escape', 'cell_text', 'to_latex']
 
 # %% ../../nbs/api/report/text.ipynb #835a2edd
-import re
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
+from ..records.writing import inert
+
 # %% ../../nbs/api/report/text.ipynb #d50e5aaa
-def _inert(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) else cell
-
-
 def to_csv(table: pd.DataFrame) -> str:
     "`table` without its index."
     floats = table.select_dtypes("float").columns
     safe = table.assign(**{name: table[name].round(6) + 0.0 for name in floats})  # adding 0 turns -0 into 0
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = table[name].map(_inert)
+        safe[name] = table[name].map(inert)
     return safe.to_csv(index=False, lineterminator="\n")
 
 # %% ../../nbs/api/report/text.ipynb #0e019746
