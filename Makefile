@@ -3,7 +3,7 @@ BIN := "$(CURDIR)/.venv/bin"
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 REQUIREMENTS := settings.ini setup.py pyproject.toml constraints.txt
 
-.PHONY: reproduce test lint fresh notebooks pytest export
+.PHONY: reproduce test lint fresh notebooks pytest export refit
 
 # Every table and figure, from the bundled records. Needs no model, so torch is not installed.
 reproduce: .venv/core
@@ -29,6 +29,12 @@ notebooks: .venv/dev
 pytest: .venv/dev
 	$(BIN)/pytest
 
+# Fits the coefficients that ship in data/, and scores them, on the public study.
+refit: .venv/core
+	$(BIN)/aebench reproduce --study public --only beyond holdout
+	cp figures/public/beyond_rules.json data/accuracy_rules.json
+	cp figures/public/holdout_prior.json data/unseen_prior.json
+
 # After editing a notebook.
 export: .venv/dev
 	$(BIN)/ruff format
@@ -45,3 +51,27 @@ export: .venv/dev
 .venv/dev: $(REQUIREMENTS) | .venv/bin/python
 	$(INSTALL) '.[models,dev]'
 	@touch .venv/core $@
+
+# Other people's programs, each in an environment of its own under .tools/.
+CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
+conda_create = @test -n "$(CONDA)" || { echo "$(1) comes from conda-forge: install micromamba or conda." >&2; exit 1; }; \
+	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/$(@D)" --override-channels --channel conda-forge $(1) && touch $@
+pip_create = $(PYTHON) -m venv $(@D) && $(@D)/bin/python -m pip install --quiet $(1) && touch $@
+
+.tools/llama/ready:
+	$(call conda_create,'llama.cpp=*=cpu*')
+
+.tools/quarto/ready:
+	$(call conda_create,quarto)
+
+.tools/r/ready:
+	$(call conda_create,r-inext r-preseqr)
+
+.tools/ppi/ready:
+	$(call pip_create,ppi-python==0.2.3)
+
+.tools/nannyml/ready:
+	$(call pip_create,nannyml==0.13.1)
+
+.tools/lm-eval/ready:
+	$(call pip_create,--constraint constraints.txt 'lm-eval[hf]==0.4.13')

@@ -149,7 +149,7 @@ def test_any_small_table_gives_an_ordered_interval(target, reference, balanced, 
 
 
 def test_models_on_the_same_items_are_ranked_by_their_agreement(bench):
-    how = {"by": "model", "options": list("ABCD"), "balanced": True, "ignore_labels": True}
+    how = {"by": "model", "options": list("ABCD"), "ignore_labels": True}
     ranked = aebench.estimate(bench, **how).set_index("model")
     truth = bench.groupby("model").apply(accuracy)
     assert list(ranked.sort_values("rank").index) == list(truth.sort_values(ascending=False).index)
@@ -159,10 +159,10 @@ def test_models_on_the_same_items_are_ranked_by_their_agreement(bench):
 
 
 def test_groups_that_only_share_their_ids_are_no_panel(bundled):
-    both = pd.concat([bundled("mmlu"), bundled("cosmosqa")])
-    result = aebench.estimate(both, by="dataset", balanced=True, ignore_labels=True)
+    three = pd.concat(map(bundled, ["mmlu", "cosmosqa", "hellaswag"]))
+    result = aebench.estimate(three, by="dataset", ignore_labels=True)
     assert not result["basis"].str.contains("agreement").any()
-    assert result["value"][0] == aebench.estimate(bundled("mmlu"), balanced=True, ignore_labels=True).value
+    assert result["value"][0] == aebench.estimate(bundled("mmlu"), ignore_labels=True).value
 
 
 def test_a_model_that_the_reference_lacks_goes_without():

@@ -64,7 +64,6 @@ class Calibration:
     def __init__(self, reference: Records, plain: bool = False) -> None:
         sure, self.plain = log_odds(confidence(reference)), plain
         self.knots, self.scale = np.quantile(sure, [0, 1 / 3, 2 / 3, 1]), max(sure.std(), 0.1)
-        self.centre: np.ndarray | float = 0.0
         x = self._design(reference)
         self.centre = np.r_[0, x.mean(axis=0)[1:]]
         x -= self.centre
@@ -77,13 +76,10 @@ class Calibration:
     def _design(self, records: Records) -> np.ndarray:
         sure = log_odds(confidence(records)).clip(self.knots[0], self.knots[-1])
         bends = (sure[:, None] - self.knots[:-1]).clip(min=0) / self.scale
-        return (
-            np.column_stack([np.ones(len(sure)), bends, *([] if self.plain else [_extras(records)])])
-            - self.centre
-        )
+        return np.column_stack([np.ones(len(sure)), bends, *([] if self.plain else [_extras(records)])])
 
     def __call__(self, target: Records) -> Calibrated:
-        x = self._design(target)
+        x = self._design(target) - self.centre
         p = expit(x @ self.coefficients)
         slope = p * (1 - p) @ x / len(p)
         learning = self.dispersion * slope @ self.covariance @ slope

@@ -33,11 +33,7 @@ class Reference:
         self.records = records
         self._shapes: dict[tuple[int, ...], Shape] = {}
         few = records.take(np.arange(len(records)) % (len(records) // 10_000 + 1) == 0)
-        self.classic = (
-            TemperatureScaling().fit(few)
-            if isinstance(records.evidence, Options)
-            else ATC("paper").fit(records)
-        )
+        self.classic = (TemperatureScaling() if isinstance(few.evidence, Options) else ATC("paper")).fit(few)
 
     @cached_property
     def full(self) -> Calibration:
@@ -54,9 +50,10 @@ class Reference:
             self._shapes[over] = describe(self.records, over)
         return self._shapes[over]
 
-    def on(self, target: Records) -> tuple[Calibrated, dict[str, float]]:
+    def on(self, target: Records, balanced: bool) -> tuple[Calibrated, dict[str, float]]:
         "The calibration of `target`, and the numbers that the rules blend."
-        found = (self.full if layout(target) == layout(self.records) else self.plain)(target)
+        in_full = layout(target) == layout(self.records) and (balanced or target.generated)
+        found = (self.full if in_full else self.plain)(target)
         seen = {"score": self.records.score.mean(), "calibrated": found.chances.mean()}
         alike = type(target.evidence) is type(self.records.evidence)
         seen["classic"] = self.classic.estimate(target) if alike else seen["calibrated"]
@@ -93,7 +90,8 @@ def _with_reference(
     outlook: Outlook, reference: Reference, target: Records, rules: dict[str, Rules]
 ) -> Outlook:
     known, start = rules[outlook.shape.kind], outlook.belief.guesses[0]
-    (found, seen), its_shape = reference.on(target), reference.shape(target, outlook.balance.over)
+    found, seen = reference.on(target, bool(outlook.balance.over))
+    its_shape = reference.shape(target, outlook.balance.over)
     seen |= {"guess": start.centre, "its_guess": alone(rules[its_shape.kind], its_shape).centre}
     other_model = len({reference.records.model, target.model} - {None}) > 1
     seen["learning"] = found.learning + 0.1**2 * (other_model or np.ptp(reference.records.score) == 0)

@@ -11,7 +11,7 @@ from dataclasses import asdict, replace
 import numpy as np
 import pandas as pd
 
-from .agreement import answers, coded, in_panel, kappas
+from .agreement import answers, coded, in_panel, is_worth_it, kappas
 from .guesses import shipped_rules
 from .judging import Finding, Question, Teacher, judge
 from .methods import make_method
@@ -64,7 +64,7 @@ _LARGEST_PANEL = 100
 
 def _with_agreement(findings: dict[str, Finding]) -> dict[str, Finding]:
     outlooks = {name: found.outlook for name, found in findings.items() if found.outlook}
-    if not 2 <= len(outlooks) <= _LARGEST_PANEL:
+    if len(outlooks) > _LARGEST_PANEL or not is_worth_it([each.shape for each in outlooks.values()]):
         return findings
     said = [
         each for name in outlooks if (rows := findings[name].rows) and (each := answers(rows)) is not None

@@ -44,7 +44,7 @@ class Lessons:
         return len(self.sets) - 1
 
     def add_pair(self, new: bool, reference: Reference, its: int, target: Records, own: int) -> None:
-        seen, apart = reference.on(target)[1], distances(reference.records, target)
+        seen, apart = reference.on(target, self.kind == "balanced")[1], distances(reference.records, target)
         self.pairs.append({"new": new, "reference": its, "target": own, "seen": seen, "distances": apart})
 
 # %% ../../nbs/api/capability/lessons.ipynb #2e4e3310

@@ -14,7 +14,7 @@ from scipy.special import softmax
 
 from .items import confidence
 from .shape import centred
-from ..records.evidence import Options
+from ..records.evidence import Options, Replies
 from ..records.table import Records
 
 # %% ../../nbs/api/capability/likeness.ipynb #6eb3b145
@@ -40,10 +40,13 @@ def _means(ours: np.ndarray, theirs: np.ndarray) -> tuple[float, int]:
 
 def distances(reference: Records, target: Records) -> dict[str, Distance]:
     "How far apart two tables are, which have the same `layout`."
-    found = {"confidence": _bands(confidence(reference, "paper"), confidence(target, "paper"))}
+    found = {"confidence": _bands(confidence(reference), confidence(target))}
     ours, theirs = reference.evidence, target.evidence
     if isinstance(ours, Options) and isinstance(theirs, Options):
         found["taste"] = _means(*(centred(each)[:, : each.counts.max()] for each in (ours, theirs)))
+    elif isinstance(ours, Replies) and isinstance(theirs, Replies):
+        (a, f), (b, g) = found["confidence"], _bands(ours.lengths, theirs.lengths)
+        found["confidence"] = a + b, f + g
     noise = 1 / len(reference) + 1 / len(target)
     return {name: (float(value / freedom), noise, int(freedom)) for name, (value, freedom) in found.items()}
 

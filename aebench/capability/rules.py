@@ -50,8 +50,9 @@ def regress(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 # %% ../../nbs/api/capability/rules.ipynb #02123339
 def blend(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     "Weights for the estimates of `y` in the columns of `x`, which add up to 1."
-    merit = ((x - y[:, None]) ** 2).mean(axis=0) ** -2
-    return merit / merit.sum()
+    merits = ((x - y[:, None]) ** 2).mean(axis=0)[:, None] ** -np.array([0.5, 1, 2])
+    weights = merits / merits.sum(axis=0)
+    return weights[:, np.abs(x @ weights - y[:, None]).mean(axis=0).argmin()]
 
 # %% ../../nbs/api/capability/rules.ipynb #16c9964c
 TAILS, COVERED = 5, 0.915

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from ..capability.agreement import answers, coded, in_panel, kappas
+from ..capability.agreement import answers, coded, in_panel, is_worth_it, kappas
 from ..capability.base import Method
 from ..capability.default import Auto, Outlook
 from ..capability.fitting import fit_rules
@@ -129,7 +129,9 @@ def _panel_rows(
     alone: list[Outlook], together: list[Outlook], target: Records, truths: np.ndarray
 ) -> list[Row]:
     rows = []
-    for name, outlooks in {"auto": together, "auto, alone": alone}.items():
+    used = is_worth_it([each.shape for each in alone])
+    names = ["auto", "auto, without agreement"] if used else ["auto, with agreement", "auto"]
+    for name, outlooks in zip(names, [together, alone], strict=True):
         values = np.array([each.belief.guesses[0].centre for each in outlooks])
         rows.append({"method": name} | _ranges(outlooks[0], target, truths[0]) | _ordered(values, truths))
     return rows
