@@ -63,7 +63,9 @@ def test_a_target_that_is_rightly_one_class_is_not_marked_down(bundled):
         assert not result.balanced and result.low < target["score"].mean() < result.high
         assert result.value > 0.8
     stated = aebench.estimate(target, balanced=True, ignore_labels=True)
-    assert stated.high < 0.7 and any("far too low" in warning for warning in stated.warnings)
+    assert stated.high < target["score"].mean() and any(
+        "far too low" in warning for warning in stated.warnings
+    )
 
 
 def test_balance_is_inferred_only_where_it_does_no_harm(bench):

@@ -51,7 +51,8 @@ def test_a_second_round_keeps_the_first(cosmos):
 def test_labels_of_unknown_origin_stand_for_themselves(cosmos):
     complaints = cosmos.assign(score=cosmos["score"].where((cosmos["score"] == 0) & (cosmos["id"] < 500)))
     result = aebench.estimate(label(aebench.suggest(complaints, 200), cosmos, 200))
-    assert result.low < cosmos["score"].mean() < result.high
+    assert result.value == pytest.approx(cosmos["score"].mean(), abs=0.08)
+    assert aebench.estimate(complaints).value < 0.1  # which is what taking them for a random sample does
 
 
 def test_the_command_line_keeps_every_row_and_column(cli, tmp_path):

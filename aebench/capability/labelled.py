@@ -43,6 +43,10 @@ def shifted(leanings: np.ndarray, mean: float) -> np.ndarray:
     return leanings + shift
 
 
+def _smoothed(mean: float, labels: int) -> float:
+    return (np.clip(mean, 0, 1) * labels + 1) / (labels + 2)
+
+
 def weighted_mean(score: np.ndarray, picked: np.ndarray, odds: np.ndarray) -> tuple[float, float]:
     "The difference estimate and its variance, from scores, chances of being `picked` and log-`odds`."
     known, x = ~np.isnan(score), np.column_stack([np.ones(len(odds)), odds - odds.mean()])
@@ -52,9 +56,11 @@ def weighted_mean(score: np.ndarray, picked: np.ndarray, odds: np.ndarray) -> tu
     p = expit(odds + x @ coefficients)
     residuals, spread = y - p[known], (p * (1 - p))[known]
     leverage = (care * spread * ((own @ covariance) * own).sum(axis=1)).clip(max=0.5)
-    squares = (len(y) * (residuals / (1 - leverage)) ** 2 + 4 * spread) / (len(y) + 4)
+    middle = _smoothed(mean := p.mean() + weights @ residuals / weights.sum(), len(y))
+    imagined = spread * middle * (1 - middle) / (p.mean() * (1 - p.mean()))
+    squares = (len(y) * (residuals / (1 - leverage)) ** 2 + 4 * imagined) / (len(y) + 4)
     variance = (weights * (weights - 1) * squares).sum() / len(p) ** 2
-    return float(p.mean() + weights @ residuals / weights.sum()), float(variance)
+    return float(mean), float(variance)
 
 # %% ../../nbs/api/capability/labelled.ipynb #b97f9206
 def with_labels(
@@ -67,6 +73,9 @@ def with_labels(
         return Range(*(least + rest * np.array(before)).tolist())
     mean, variance = weighted_mean(score, picked, shifted(leanings, before.value))
     mean = float(np.clip(mean, least, least + rest))
-    middle = (mean * known.sum() + 1) / (known.sum() + 2)
-    after = updated(belief, mean, middle * (1 - middle) / variance, level)
+    middle, weights = _smoothed(mean, int(known.sum())), 1 / picked[known]
+    rarer = known.sum() * min(mean, 1 - mean)
+    most = (1 + min(rarer / 20, 1)) * weights.sum() ** 2 / (weights @ (weights - 1))
+    flips = min(middle * (1 - middle) / variance, most)
+    after = updated(belief, mean, flips, level)
     return Range(*np.clip(after, least, least + rest).tolist())

@@ -84,7 +84,9 @@ class Shape:
     kind: str  # balanced, options or plain: which rules apply
     terms: Terms  # for the estimate
     traits: Terms  # for telling whether the rules were fitted on anything like this
-    leanings: np.ndarray  # each item's log-odds of being right, up to a shift
+    leanings: (
+        np.ndarray
+    )  # each item's log-odds of being right, up to a shift; its own are too bold, and are halved
     n: int
     floor: float = 0
     ceiling: float = 1
@@ -125,7 +127,7 @@ def _of_options(options: Options, balanced: Sequence[int]) -> Shape:
         sure = (top.mean() - floor) / (1 - floor)
         found |= {"sure": sure, "skew": lean, "skew sure": lean * sure, "skew peak": lean * found["peak"]}
         terms = _terms(found, 1 - floor, two, list(found), [name for name in found if "peak" not in name])
-        return Shape("options", terms, traits, log_odds(top), n, floor, 1, lean, two)
+        return Shape("options", terms, traits, log_odds(top) / 2, n, floor, 1, lean, two)
     room = max(1 - lean - floor, 0)
     terms = _terms(found, room, two, ["peak", "lopsided"], ["spread", "steady", "lopsided"])
     odds = np.exp((values - values.max(axis=1, keepdims=True)) / np.exp(found["spread"])) * live.present

@@ -30,13 +30,14 @@ def _panels(rows: list[str], size: tuple[float, float], columns: int) -> tuple[F
 
 def plot_errors(table: pd.DataFrame) -> Figure:
     "Each method's error on the main rows, and with five models."
-    rows = [row for row in table["row"].unique() if row in ROWS or row.startswith("5 models")]
+    rows = [row for row in table["row"].unique() if row in ROWS or row.startswith("5 models, bal")]
     figure, axes = _panels(rows, (4.2, 2.2), 3)
     for row, ax in axes.items():
         part = table[table["row"] == row].sort_values("error")
         colours = [ORANGE if method == "auto" else BLUE for method in part["method"]]
         dots(ax, part["method"], part["error"], part["error_low"], part["error_high"], colours)
-        ax.set(xlim=(0, None), xlabel="Mean absolute error, with its 95% interval")
+        ax.set_xlim(0, None)
+    figure.supxlabel("Mean absolute error, with its 95% interval", size="medium")
     return figure
 
 # %% ../../nbs/api/report/beyond_plots.ipynb #44788dbc
@@ -67,7 +68,10 @@ def plot_truth(scored: pd.DataFrame) -> Figure:
 def plot_coverage(scored: pd.DataFrame, seed: int = 0) -> Figure:
     "How often `auto`'s intervals hold the truth: on every row at 90%, and on the main rows at each level."
     ours = scored[scored["method"] == "auto"]
-    rows = sorted(ours["row"].unique(), key=lambda row: ROWS.index(row) if row in ROWS else len(ROWS))
+    alone = [
+        row for row in ours["row"].unique() if "models" not in row or row == "5 models, balance not stated"
+    ]
+    rows = sorted(alone, key=lambda row: ROWS.index(row) if row in ROWS else len(ROWS))
     figure, (left, right) = plt.subplots(1, 2, figsize=(10.5, max(4, 0.24 * len(rows) + 0.8)))
     cases = ours.groupby(["row", "family", "model", "dataset", "target"], as_index=False)[
         "covered_0.9"
