@@ -1,9 +1,10 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
+CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 BIN := "$(CURDIR)/.venv/bin"
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 REQUIREMENTS := settings.ini setup.py pyproject.toml constraints.txt
 
-.PHONY: reproduce test lint fresh notebooks pytest export refit
+.PHONY: reproduce test lint fresh notebooks pytest export refit llama
 
 # Every table and figure, from the bundled records. Needs no model, so torch is not installed.
 reproduce: .venv/core
@@ -26,7 +27,8 @@ fresh: .venv/dev
 notebooks: .venv/dev
 	OMP_NUM_THREADS=1 $(BIN)/nbdev-test
 
-pytest: .venv/dev
+# The tests of --base-url start a llama.cpp server, and are skipped without conda to install it.
+pytest: .venv/dev $(if $(CONDA),.tools/llama/ready)
 	$(BIN)/pytest
 
 # Fits the coefficients that ship in data/, and scores them, on the public study.
@@ -49,14 +51,15 @@ export: .venv/dev
 	@touch $@
 
 .venv/dev: $(REQUIREMENTS) | .venv/bin/python
-	$(INSTALL) '.[models,dev]'
+	$(INSTALL) '.[models,api,ray,dev]'
 	@touch .venv/core $@
 
 # Other people's programs, each in an environment of its own under .tools/.
-CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 conda_create = @test -n "$(CONDA)" || { echo "$(1) comes from conda-forge: install micromamba or conda." >&2; exit 1; }; \
 	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/$(@D)" --override-channels --channel conda-forge $(1) && touch $@
 pip_create = $(PYTHON) -m venv $(@D) && $(@D)/bin/python -m pip install --quiet $(1) && touch $@
+
+llama: .tools/llama/ready
 
 .tools/llama/ready:
 	$(call conda_create,'llama.cpp=*=cpu*')

@@ -11,6 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import parse_qsl
 
+import llama
 import pandas as pd
 import pytest
 from hypothesis import settings
@@ -33,6 +34,14 @@ def needs(thing, what):
 def data():
     """The local copy of the third-party data."""
     return needs(DATA, "a copy of the third-party data in AEBENCH_DATA")
+
+
+@pytest.fixture(scope="session")
+def llama_cpp():
+    """The address of a real llama.cpp server on loopback, which serves SmolLM2-135M-Instruct."""
+    needs(llama.SERVER.exists(), "llama.cpp: run make llama")
+    with llama.serving() as address:
+        yield address
 
 
 @pytest.fixture(scope="module")

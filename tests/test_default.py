@@ -167,6 +167,19 @@ def test_groups_that_only_share_their_ids_are_no_panel(bundled):
     assert result["value"][0] == aebench.estimate(bundled("mmlu"), ignore_labels=True).value
 
 
+@pytest.mark.parametrize("by", ["day", "model"])
+def test_copies_of_a_model_are_no_panel(bundled, by):
+    rows = bundled("hellaswag")[["id", "logprobs"]]
+    result = aebench.estimate(pd.concat([rows.assign(**{by: copy}) for copy in "abcd"]), by=by)
+    assert set(result["value"]) == {aebench.estimate(rows).value}
+
+
+def test_many_classes():
+    logits = np.random.default_rng(0).normal(size=(1000, 50)) + 8 * np.eye(50)[np.arange(1000) % 50]
+    result = aebench.estimate(pd.DataFrame({"logits": list(logits)}), balanced=True)
+    assert result.high > 0.99 and any("more than ten options" in warning for warning in result.warnings)
+
+
 def test_a_model_that_the_reference_lacks_goes_without():
     rows = pd.DataFrame({"model": list("abc") * 40, "confidence": np.linspace(0.5, 1, 120)})
     result = aebench.estimate(rows, rows.query("model != 'c'").assign(score=[0, 1, 1, 1] * 20), by="model")

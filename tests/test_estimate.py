@@ -1,6 +1,7 @@
 """`estimate` on tables as people make and save them."""
 
 import gzip
+import io
 import json
 
 import numpy as np
@@ -20,6 +21,13 @@ WIDE = pd.DataFrame(
 )
 LISTS = pd.DataFrame({"logprobs": list(np.log(WIDE[["prob_A", "prob_B"]].to_numpy())), "label": [0, 1, 1, 1]})
 CSV = WIDE.to_csv(index=False)
+
+
+def workbook(frame):
+    frame.to_excel(buffer := io.BytesIO(), startrow=2, index=False)
+    return buffer.getvalue()
+
+
 SAVED = {
     "csv": CSV.encode(),
     "bom and crlf": CSV.replace("\n", "\r\n").encode("utf-8-sig"),
@@ -36,11 +44,15 @@ SAVED = {
     "json lines": LISTS.to_json(orient="records", lines=True).encode(),
     "json array": LISTS.to_json(orient="records", indent=2).encode(),
     "parquet": LISTS.to_parquet(),
+    "xlsx": workbook(WIDE),
+    "xlsx with lists": workbook(LISTS),
 }
 
 
 @pytest.mark.parametrize("form", SAVED)
-def test_every_way_of_saving_gives_the_same(tmp_path, form):
+@pytest.mark.parametrize("bulk", [0, 2**20])
+def test_every_way_of_saving_gives_the_same(tmp_path, monkeypatch, form, bulk):
+    monkeypatch.setattr("aebench.records.bulk.BULK", bulk)
     (path := tmp_path / "outputs").write_bytes(SAVED[form])
     assert aebench.estimate(path, method="avg_confidence").value == pytest.approx(0.75)
     result = aebench.estimate(path, path, method="avg_train")
@@ -68,7 +80,8 @@ def test_every_way_of_saving_gives_the_same(tmp_path, form):
         (b'{"logits": [1, 2]}\n{"token_logprobs": [-1]}', "line 2: a generated reply among option scores"),
         (b'{"token_logprobs": [-1], "top_logprobs": [[-1, -2], [-1, -2]]}', "differ in length"),
         (gzip.compress(b"confidence\n0.5\n" * 50)[:-9], "is damaged"),
-        (b"PK\x03\x04\0\0", "not a text or Parquet file"),
+        (b"PK\x03\x04\0\0", "no xlsx that can be read"),
+        (b"\xd0\xcf\x11\xe0\0\0", "not a text, Parquet or xlsx file"),
     ],
 )
 def test_bad_files_name_their_fault(tmp_path, content, message):

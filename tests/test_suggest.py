@@ -55,13 +55,44 @@ def test_labels_of_unknown_origin_stand_for_themselves(cosmos):
     assert aebench.estimate(complaints).value < 0.1  # which is what taking them for a random sample does
 
 
+def test_sheets_that_were_not_filled_in_as_asked(cosmos, bundled):
+    sheet = label(aebench.suggest(cosmos.drop(columns="score"), 50), cosmos, 50)
+    honest, hunted = aebench.estimate(sheet), sheet.copy()
+    hunted.loc[hunted[200:][(cosmos["score"][hunted["id"][200:]] == 0).to_numpy()].index[:150], "score"] = 0
+    result = aebench.estimate(hunted.sort_values("id"))
+    assert result.value == pytest.approx(honest.value, abs=0.07)
+    assert any("150 rows were labelled out of turn" in warning for warning in result.warnings)
+    assert "only the rows that suggest chose" in aebench.estimate(sheet[:50]).warnings[0]
+    with pytest.raises(InputError, match="row 2001: .* Rows added after suggest"):
+        aebench.estimate(pd.concat([sheet, bundled("mmlu")[["id", "logprobs"]]]))
+    assert aebench.estimate(sheet.assign(label=[None] * 50 + ["A"] * 5 + [None] * 1945)).labelled == 55
+
+
+def test_labels_notice_a_stricter_judge(cosmos):
+    strict = cosmos.assign(score=cosmos["score"] * (np.random.default_rng(0).random(2000) > 0.3))
+    target, truth = cosmos[1000:].drop(columns="score"), strict["score"][1000:].mean()
+    sheets = [label(aebench.suggest(target, 100, width=1, seed=seed), strict, 100) for seed in range(20)]
+    results = [aebench.estimate(sheet, cosmos[:1000]) for sheet in sheets]
+    assert sum(result.low < truth < result.high for result in results) >= 15
+    assert sum(any("at odds" in warning for warning in result.warnings) for result in results) >= 15
+
+
 def test_the_command_line_keeps_every_row_and_column(cli, tmp_path):
     rows = [f"=cmd|{i};-{i + 1},5;-0,1;007" for i in range(30)] + ["refused;;;008"]
     (path := tmp_path / "new.csv").write_text("\n".join(["Prompt;logit_A;logit_B;Ticket No", *rows]))
     out = tmp_path / "label_me.csv"
     assert "first 5 " in cli("suggest", path, "-n", 5, "--out", out).stdout
     sheet = pd.read_csv(out, dtype=str)
-    assert list(sheet) == ["to_label", "score", "selection_prob", "Prompt", "logit_A", "logit_B", "Ticket No"]
+    assert list(sheet) == [
+        "to_label",
+        "score",
+        "selection_prob",
+        "label_order",
+        "Prompt",
+        "logit_A",
+        "logit_B",
+        "Ticket No",
+    ]
     assert list(sheet.iloc[-1][["Prompt", "selection_prob", "Ticket No"]]) == ["refused", "0.0", "008"]
     assert sheet["Prompt"][:30].str.startswith("'=").all() and set(sheet["logit_B"][:30]) == {"-0,1"}
 
@@ -69,6 +100,7 @@ def test_the_command_line_keeps_every_row_and_column(cli, tmp_path):
     sheet.loc[:4, "score"] = "TRUE"
     sheet.to_csv(out, sep=";", index=False)
     assert aebench.estimate(out).labelled == 5
+    assert aebench.estimate(out, by="prompt")["prompt"].str.startswith("=").sum() == 30
     for taken in (out, path):
         before = taken.read_bytes()
         with pytest.raises(InputError, match="exists, and may hold labels"):

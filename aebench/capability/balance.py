@@ -68,6 +68,8 @@ def decide_balance(target: Records, reference: Records | None, stated: bool) -> 
         lost = "Many option scores are 0, missing or tied, so only the confidence is used, and not balance."
         return Balance([], "", lost)
     every = list(range(options.counts.max()))
+    if len(every) > 10:
+        return Balance([], "", "--balanced has no effect with more than ten options." * stated)
     if recorded := recorded_balance(target):
         return _assumed(options, recorded, "since the task's options were shuffled")
     if stated:

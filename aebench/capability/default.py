@@ -17,6 +17,7 @@ from .belief import Belief, Guess, Range
 from .calibration import Calibrated, Calibration, layout
 from .direct import ATC, TemperatureScaling
 from .guesses import Rules, alone, beside, discord, newness, shipped_rules
+from .items import confidence
 from .labelled import selection, with_labels
 from .likeness import case_chances, distances
 from .rules import strangeness
@@ -106,6 +107,19 @@ def _with_reference(
     )
 
 # %% ../../nbs/api/capability/default.ipynb #dda6ef1b
+def _rows(records: Records, rows: np.ndarray) -> Records:
+    return records if len(rows) == len(records) else records.take(np.isin(np.arange(len(records)), rows))
+
+
+def _enough(records: Records, most: int = 100_000) -> Records:
+    "A random part of a huge table. The rest would move an estimate by about 0.001, which is allowed for."
+    if len(records) <= most:
+        return records
+    return records.keeping(["model"]).take(
+        np.random.default_rng(0).random(len(records)) < 0.99 * most / len(records)
+    )
+
+
 class Auto(Method):
     "A guess from the shape of the scores, corrected by a reference as far as the target is like it."
 
@@ -116,14 +130,15 @@ class Auto(Method):
         self.balanced, self.rules = balanced, rules
 
     def _learn(self, reference: Records, training: Training) -> None:
-        self.reference_ = Reference(reference.take(np.isin(np.arange(len(reference)), training.pool)))
+        self.reference_ = Reference(_enough(_rows(reference, training.pool)))
 
     def _estimate(self, target: Records, sets: np.ndarray) -> np.ndarray:
-        parts = (target.take(np.isin(np.arange(len(target)), rows)) for rows in sets)
-        return np.array([self.outlook(part).belief.range(0.9).value for part in parts])
+        return np.array([self.outlook(_rows(target, rows)).belief.range(0.9).value for rows in sets])
 
     def outlook(self, target: Records) -> Outlook:
         "What `target` looks like without its labels."
+        if len(few := _enough(target)) < len(target):
+            return replace(self.outlook(few), leanings=log_odds(confidence(target)) / 2)
         target, reference, rules = target.unlabelled(), self.reference_, self.rules or shipped_rules()
         balance = decide_balance(target, reference.records if reference else None, self.balanced)
         shape = describe(target, balance.over)

@@ -16,11 +16,13 @@ from .judging import Question, Teacher, judge, open_both, option_names
 from .result import Estimate
 from ..errors import InputError
 from ..page import check_page
-from ..records.files import Source, plain_name
+from ..records.api_logs import Reading
+from ..records.delimited import plain_name
+from ..records.files import Source
 
 # %% ../../nbs/api/capability/estimation.ipynb #47fe1338
 def estimate(
-    target: Source,  # the outputs to judge: a path or a DataFrame
+    target: Source,  # the outputs to judge: a file, an lm-eval folder or a DataFrame
     reference: Source | None = None,  # labelled outputs of the same model
     method: str | None = "auto",  # or a name such as "atc", which ignores the target's labels
     level: float = 0.9,  # how often the interval should hold the truth
@@ -28,6 +30,8 @@ def estimate(
     *,
     by: str | None = None,  # a column: give a DataFrame with an estimate for each of its values
     options: str | Sequence[str] | None = None,  # the options that can be right
+    answer_after: str | None = None,  # in a server's replies, the answer follows this text
+    labels: Source | None = None,  # gold answers, joined by id
     ignore_labels: bool = False,  # do not use the target's labels
     fail_under: float | None = None,  # set `passed` by whether the estimate reaches this
     report: str | Path | None = None,  # a file for an HTML page
@@ -41,7 +45,7 @@ def estimate(
     names, method = option_names(options), "auto" if method is None else method
     asked = Question(method, level, bool(balanced), names, bool(ignore_labels), variant, seed, fail_under)
     check_page(report)
-    rows, labelled = open_both(target, reference, column)
+    rows, labelled = open_both(target, reference, column, Reading(names, answer_after), labels)
     if by is None:
         found = judge(rows, None if labelled is None else Teacher(labelled, asked), asked)
     else:

@@ -78,7 +78,7 @@ def basis(outlook: Outlook, labelled: int, others: int) -> str:
     trait, factor = outlook.strange
     shifted = outlook.cases is None or outlook.cases[0] <= 0.85
     sentences = {
-        f"The {labelled:,} labelled rows count first, and the model's scores speak for the rest.": labelled
+        f"The {labelled:,} labelled rows are weighed together with what the model's scores suggest.": labelled
         > 0,
         _case(outlook): not labelled,
         f"The {trait} is unlike any that the method was fitted on, which widens the interval.": factor > 1.2

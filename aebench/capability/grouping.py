@@ -71,7 +71,10 @@ def _with_agreement(findings: dict[str, Finding]) -> dict[str, Finding]:
     ]
     if len(said) < len(outlooks) or len(said[0].index.intersection(said[1].index)) == 0:
         return findings
-    guesses = in_panel(shipped_rules(), [each.shape for each in outlooks.values()], kappas(coded(said)))
+    kappa, models = kappas(coded(said)), {rows.model for name in outlooks if (rows := findings[name].rows)}
+    if len(models) < len(outlooks) or not kappa.max() < 0.9:
+        return findings
+    guesses = in_panel(shipped_rules(), [each.shape for each in outlooks.values()], kappa)
     for (name, outlook), guess in zip(outlooks.items(), guesses or [], strict=False):
         findings[name] = replace(findings[name], outlook=outlook.among_others(guess), others=len(said) - 1)
     return findings

@@ -6,7 +6,7 @@
 __all__ = ['Question', 'option_names', 'open_both', 'Teacher', 'Finding', 'by_name', 'judge']
 
 # %% ../../nbs/api/capability/judging.ipynb #fae3d4a1
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -19,8 +19,10 @@ from .methods import make_method, naming_help
 from .result import Estimate
 from .splits import SET_SIZE
 from ..errors import InputError, NotApplicable, check_level, check_seed, is_within
+from ..records.api_logs import Reading
 from ..records.columns import Table
 from ..records.files import Source, require_renamed
+from ..records.gold import join_gold, open_gold
 from ..records.table import Records, as_records, given_scores, open_table
 
 # %% ../../nbs/api/capability/judging.ipynb #b9beef9e
@@ -56,17 +58,24 @@ class Question:
 def option_names(options: str | Sequence[str] | None) -> list[str] | None:
     "Names in a list, or with commas between them."
     names = options.split(",") if isinstance(options, str) else options
+    if not isinstance(names, Iterable | None):
+        raise InputError(f"options takes the options' names, as 'A,B,C,D', not {options!r}.")
     return None if names is None else [str(name).strip() for name in names if str(name).strip()]
 
 
 def open_both(
-    target: Source, reference: Source | None, column: Mapping[str, str] | None
+    target: Source,
+    reference: Source | None,
+    column: Mapping[str, str] | None,
+    reading: Reading,
+    labels: Source | None = None,  # for a reference that has none, and for the target
 ) -> tuple[Table, Table | None]:
-    "The two tables, with their columns renamed."
-    rows = open_table(target, column, "the target")
-    labelled = None if reference is None else open_table(reference, column, "the reference")
-    require_renamed(column, rows, *filter(None, [labelled]))
-    return rows, labelled
+    "The two tables, with their columns renamed and their gold answers joined."
+    rows = open_table(target, column, "the target", reading)
+    labelled = None if reference is None else open_table(reference, column, "the reference", reading)
+    gold = None if labels is None else open_gold(labels, column)
+    require_renamed(column, rows, *filter(None, [labelled, gold]))
+    return join_gold(rows, labelled, gold) if gold else (rows, labelled)
 
 # %% ../../nbs/api/capability/judging.ipynb #358ca055
 @dataclass
@@ -106,6 +115,9 @@ class Finding:
             labelled = int((~np.isnan(self.rows.score)).sum())
             (value, low, high), notes = self.outlook.given(self.rows, asked.level)
             warnings += notes + outlook_doubts(self.outlook, self.rows, labelled)
+            _, least, most = self.outlook.belief.range(0.95)
+            if labelled and not least <= value <= most or labelled and high - low > 1.2 * (most - least):
+                warnings.append("The labels are at odds with what the scores suggest. Label more rows.")
             grounds = bool(self.outlook.balance.over), basis(self.outlook, labelled, self.others)
             result = Estimate(value, low, high, asked.method, self.n, [], asked.level, labelled, *grounds)
         elif asked.method == "auto" and self.n:
@@ -139,6 +151,10 @@ def by_name(rows: Records, teacher: Teacher | None, asked: Question) -> Finding:
     return Finding(asked, len(rows), rows, teacher, value, warnings=warnings)
 
 # %% ../../nbs/api/capability/judging.ipynb #acee09bc
+def _all_chosen(table: Table) -> bool:
+    return table.has("to_label") and bool((table.numbers("to_label") == 1).all())
+
+
 def judge(target: Table, teacher: Teacher | None, asked: Question) -> Finding:
     "What the method of `asked` makes of `target`."
     try:
@@ -146,17 +162,25 @@ def judge(target: Table, teacher: Teacher | None, asked: Question) -> Finding:
     except NotApplicable:
         if not asked.uses_labels or np.isnan(scores := given_scores(target)).any():
             raise
-        return Finding(asked, len(target), value=float(scores.mean()))
+        return Finding(asked, len(target), value=float(scores.mean()), warnings=target.notes)
     if asked.method != "auto":
         return by_name(rows, teacher, asked)
     warnings, lost = list(rows.notes), 1 - len(rows) / len(target)
     if lost and asked.uses_labels and not np.isnan(scores := given_scores(target)).any():
         scores[target.frame.index.isin(rows.table.frame.index)] = rows.score
-        return Finding(asked, len(target), rows, teacher, float(scores.mean()))
-    warnings += [f"If the rows left out count as wrong, multiply the estimate by {1 - lost:.3f}."] * (
-        lost > 0.001
-    )
+        return Finding(asked, len(target), rows, teacher, float(scores.mean()), warnings=target.notes)
+    if lost > 0.001:
+        warnings.append(f"If the rows left out count as wrong, multiply the estimate by {1 - lost:.3f}.")
     if not np.isnan(rows.score).any():
+        if (
+            target.has("selection_prob")
+            and target.numbers("selection_prob").sum() < len(target) - 1
+            and _all_chosen(target)
+        ):
+            warnings.append(
+                "These are only the rows that suggest chose, which are harder than most. To estimate the "
+                "whole table, keep the unlabelled rows in the file."
+            )
         return Finding(asked, len(rows), rows, teacher, float(rows.score.mean()), warnings=warnings)
     warnings += reference_doubts(teacher.records, rows) if teacher else []
     outlook = (teacher.auto if teacher else Auto(asked.balanced)).outlook(rows)

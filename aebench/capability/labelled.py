@@ -9,11 +9,19 @@ __all__ = ['selection', 'shifted', 'weighted_mean', 'with_labels']
 import numpy as np
 from scipy.special import expit
 
-from .belief import Belief, Range, updated
+from .belief import Belief, Range, humbled, updated
 from .calibration import logistic
+from ..records.columns import Table
 from ..records.table import Records
 
 # %% ../../nbs/api/capability/labelled.ipynb #cf707767
+def _out_of_turn(table: Table, known: np.ndarray) -> np.ndarray:
+    if not (table.has("label_order") and table.has("to_label")):
+        return np.zeros(len(known), bool)
+    order, asked = table.numbers("label_order"), table.numbers("to_label") == 1
+    return known & ~asked & (order > order[~known & ~asked].min(initial=np.inf))
+
+
 def selection(target: Records) -> tuple[np.ndarray, list[str]]:
     "Each row's chance of having been labelled, and any warning."
     table, known = target.table, ~np.isnan(target.score)
@@ -22,14 +30,14 @@ def selection(target: Records) -> tuple[np.ndarray, list[str]]:
             f"{target.name}: its {known.sum():,} labelled rows were taken for a random sample. Rows "
             "labelled because someone complained are not one: use --ignore-labels, or aebench suggest."
         ]
-    chances = table.numbers("selection_prob")
-    fine = (chances > 0) & (chances <= 1)
-    table.refuse(known & ~fine, "a labelled row's selection_prob must be above 0, and at most 1.")
-    certain, chances = known & (chances == 1), np.where(fine, chances, 1)
+    chances, stray = table.numbers("selection_prob"), _out_of_turn(table, known)
+    why = "selection_prob must be above 0 and at most 1. Rows added after suggest need their own estimate."
+    table.refuse(~((chances > 0) & (chances <= 1)), why)
+    certain = known & (chances == 1) | stray
     if (drawn := known & ~certain).any():
-        stretch = (1 / chances[drawn]).sum() / (~certain).sum()
-        chances = np.where(certain, 1, np.minimum(chances * stretch, 1))
-    return chances, []
+        chances = np.minimum(chances * (1 / chances[drawn]).sum() / (~certain).sum(), 1)
+    note = f"{target.name}: {stray.sum()} rows were labelled out of turn, and count only for themselves."
+    return np.where(certain, 1, chances), [note] * bool(stray.any())
 
 # %% ../../nbs/api/capability/labelled.ipynb #77e6c8be
 def shifted(leanings: np.ndarray, mean: float) -> np.ndarray:
@@ -73,9 +81,8 @@ def with_labels(
         return Range(*(least + rest * np.array(before)).tolist())
     mean, variance = weighted_mean(score, picked, shifted(leanings, before.value))
     mean = float(np.clip(mean, least, least + rest))
-    middle, weights = _smoothed(mean, int(known.sum())), 1 / picked[known]
-    rarer = known.sum() * min(mean, 1 - mean)
-    most = (1 + min(rarer / 20, 1)) * weights.sum() ** 2 / (weights @ (weights - 1))
-    flips = min(middle * (1 - middle) / variance, most)
-    after = updated(belief, mean, flips, level)
+    drawn = 1 / picked[known & (picked < 1)]
+    middle, rarer = _smoothed(mean, len(drawn)), len(drawn) * min(mean, 1 - mean)
+    most = (1 + min(rarer / 20, 1)) * len(score) ** 2 / (drawn @ (drawn - 1))
+    after = updated(humbled(belief), mean, min(middle * (1 - middle) / variance, most), level)
     return Range(*np.clip(after, least, least + rest).tolist())

@@ -11,7 +11,7 @@ from bisect import bisect_left
 import numpy as np
 from scipy.special import expit
 
-from .belief import Belief, updated
+from .belief import Belief, humbled, updated
 
 # %% ../../nbs/api/capability/picking.ipynb #c0be2607
 def pick_chances(odds: np.ndarray, n: int) -> np.ndarray:
@@ -43,7 +43,10 @@ def expected_width(belief: Belief, odds: np.ndarray, n: int, level: float) -> fl
         return 0.0
     p, chances, (value, low, high) = expit(odds), pick_chances(odds, n), belief.range(0.75)
     flips = p.mean() * (1 - p.mean()) * len(p) ** 2 / ((1 / chances - 1) * p * (1 - p)).sum()
-    after = [updated(belief, float(np.clip(mean, 0.01, 0.99)), flips, level) for mean in (low, value, high)]
+    after = [
+        updated(humbled(belief), float(np.clip(mean, 0.01, 0.99)), flips, level)
+        for mean in (low, value, high)
+    ]
     return min(sum(each.high - each.low for each in after) / 3, 1 - n / len(p))
 
 

@@ -8,6 +8,7 @@ __all__ = ['suggest']
 # %% ../../nbs/api/capability/suggestion.ipynb #c2d2658f
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,10 @@ from .judging import Question, Teacher, judge, open_both, option_names
 from .labelled import selection, shifted
 from .picking import expected_width, labelling_order, labels_needed, pick_chances
 from ..errors import InputError, is_within
-from ..records.columns import Table
+from ..records.api_logs import Reading
+from ..records.columns import Table, is_blank
 from ..records.files import Source
+from ..records.gold import GOLD
 from ..records.table import Records, given_scores, open_table
 from ..records.writing import check_destination, write_table
 
@@ -40,49 +43,38 @@ def _chosen(
 
 
 def _sheet(target: Table, rows: Records, order: np.ndarray, chances: np.ndarray, n: int) -> pd.DataFrame:
-    "All the target's rows and columns in that order, with the three columns for labelling in front."
+    "All the target's rows and columns in that order, with the columns for labelling in front."
     lines = rows.table.frame.index
     frame = target.frame.loc[lines[order].append(target.frame.index.difference(lines))]
-    score = (
-        pd.Series(rows.score, lines)
-        .reindex(frame.index)
-        .fillna(pd.Series(given_scores(target), target.frame.index))
-    )
-    ours = {"to_label": np.arange(len(frame)) < n, "score": score}
+    score = pd.Series(rows.score, lines).combine_first(pd.Series(given_scores(target), target.frame.index))
+    place, score = np.arange(1, len(frame) + 1), score[frame.index]
+    ours = {"to_label": place <= n, "score": score}
     ours["selection_prob"] = pd.Series(chances, lines).reindex(frame.index, fill_value=0)
-    sheet = pd.concat(
-        [pd.DataFrame(ours, frame.index), frame.drop(columns=list(ours), errors="ignore")], axis=1
-    )
+    ours["label_order"] = np.where(score.isna(), place, 0)
+    sheet = pd.DataFrame(ours, frame.index).join(frame.drop(columns=list(ours), errors="ignore"))
     return sheet.rename(columns=target.headers).reset_index(drop=True)
 
 # %% ../../nbs/api/capability/suggestion.ipynb #740c16d1
-def _check_free(out: Path, labelled: int, column: Mapping[str, str] | None) -> None:
+def _check_free(out: Path, column: Mapping[str, str] | None) -> None:
     if not out.exists() or not out.stat().st_size:
         return
-    try:
+    with suppress(InputError):
         old = open_table(out, column)
-        free = old.has("to_label") and (~np.isnan(given_scores(old))).sum() <= labelled
-    except InputError:
-        free = False
-    if not free:
-        raise InputError(f"{out} exists, and may hold labels. Choose another --out.")
+        if old.has("to_label") and not any(map(old.has, GOLD)):
+            return
+    raise InputError(f"{out} exists, and may hold labels. Choose another --out.")
 
 
 def _write(sheet: pd.DataFrame, target: Table, rows: Records, out: Path) -> None:
     names = target.settings.get("options")
     if out.suffix.lower() != ".parquet":
-        if names and "logprobs" in sheet:
-            lists = [() if cell is None else cell for cell in sheet["logprobs"]]
-            wide = pd.DataFrame(map(list, lists), dtype=float).set_axis(
-                names[: max(map(len, lists))], axis="columns"
-            )
-            sheet = sheet.drop(columns=["logprobs", "token_counts"], errors="ignore").join(
-                wide.add_prefix("logprob_")
-            )
+        if names and (scale := next((each for each in ("logprobs", "logits") if each in sheet), None)):
+            wide = pd.DataFrame([[] if is_blank(cell) else list(cell) for cell in sheet[scale]], dtype=float)
+            wide.columns = [f"{scale[:-1]}_{name}" for name in names[: wide.shape[1]]]
+            sheet = sheet.drop(columns=[scale, "token_counts"], errors="ignore").join(wide)
         if len(recorded_balance(rows)) == len(layout(rows)):
             warnings.warn(
-                f"{out} cannot record that the options were shuffled: estimate it with --balanced.",
-                stacklevel=3,
+                f"{out} cannot record that the options were shuffled: use --balanced.", stacklevel=3
             )
     write_table(sheet, out, target.settings)
 
@@ -92,11 +84,12 @@ def suggest(
     n: int | None = None,  # how many rows to choose; by default 50, or as many as `width` takes
     reference: Source | None = None,  # labelled outputs of the same model
     *,
-    out: str | Path | None = None,  # a file for the result: .csv, .tsv, .jsonl, .json or .parquet
+    out: str | Path | None = None,  # a file for the result: .csv, .tsv, .xlsx, .jsonl, .json or .parquet
     width: float | None = None,  # the wanted width of the interval
     level: float = 0.9,
     balanced: bool = False,
     options: str | Sequence[str] | None = None,
+    answer_after: str | None = None,
     column: Mapping[str, str] | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
@@ -108,7 +101,9 @@ def suggest(
         raise InputError(f"--width takes a number from 0.0001 to 1, as 0.1 does, not {width!r}.")
     if out is not None:
         check_destination(Path(out))
-    table, labelled = open_both(target, reference, column)
+    table, labelled = open_both(target, reference, column, Reading(asked.options, answer_after))
+    if len(set(table.texts("model")) - {""}) > 1:
+        raise InputError(f"{table.name} holds several models. Give suggest the rows of one.")
     found = judge(table, None if labelled is None else Teacher(labelled, asked), asked)
     if not (found.outlook and (rows := found.rows)):
         raise InputError(f"Every row of {table.name} has a score already.")
@@ -121,12 +116,15 @@ def suggest(
     }
     n = int(min(n or (needed[width] if width else 50), len(rows) - had))
     sheet = _sheet(table, rows, *_chosen(rows, odds, max(n, 1), np.random.default_rng(seed)), n)
-    for warning in found.warnings + [found.outlook.balance.warning] * bool(found.outlook.balance.warning):
+    unknown = f"Its {had} labels will count only for themselves. If they are a random sample, give every row "
+    unknown = f"{table.name}: {unknown}the same selection_prob, such as 0.5, and run suggest again."
+    for warning in filter(None, [*found.warnings, found.outlook.balance.warning, unknown * (had > counted)]):
         warnings.warn(warning, stacklevel=2)
     if out is not None:
-        _check_free(Path(out), int(sheet.iloc[:, 1].count()), column)
+        _check_free(Path(out), column)
         _write(sheet, table, rows, Path(out))
-    now = (found.estimate.high or 0) - (found.estimate.low or 0)
+    _, low, high = found.outlook.given(rows, level)[0] if counted else belief.range(level)
+    now = high - low
     after = expected_width(belief, odds, n + counted, level) if n else now
     sheet.attrs = {"n": n, "width_now": now, "width_after": after, "labels_needed": needed}
     return sheet

@@ -100,6 +100,7 @@ class Request:
     tokens: Tokens
     continuations: tuple[tuple[int, Tokens], ...] = ()  # an option's index, and one spelling of it
     shortened: bool = False
+    options: tuple[str, ...] = ()  # for a back end that has no tokens
 
     def __len__(self) -> int:
         return len(self.tokens) + max((len(tokens) - 1 for _, tokens in self.continuations), default=0)

@@ -9,9 +9,10 @@ __all__ = ['DTYPES', 'pick_device', 'pick_dtype', 'resolve_revision', 'LocalMode
 import copy
 import hashlib
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ import torch
 import transformers
 from transformers.activations import NewGELUActivation
 
-from .decoding import TOP_K, generate, score_options
+from .backend import Backend
+from .decoding import generate, score_options
 from .drawing import draw
 from .encoding import Encoder, Request, Tokens, encode_within
 from .tasks import Asking, Item, Template
@@ -82,7 +84,7 @@ def _widen_head(model: Any) -> None:
     model.set_output_embeddings(head)
 
 # %% ../../nbs/api/collect/local.ipynb #c1467f58
-class LocalModel:
+class LocalModel(Backend):
     "A decoder-only or encoder-decoder model, run by transformers on this machine."
 
     def __init__(
@@ -98,45 +100,48 @@ class LocalModel:
         self.max_prompt_tokens, self.max_new_tokens = max_prompt_tokens, max_new_tokens
         if dtype is not None and dtype not in DTYPES:
             raise unknown("dtype", dtype, DTYPES)
-        try:
-            self._load(revision, dtype)
-        except (OSError, ValueError) as error:
-            raise InputError(f"The model {name!r} cannot be loaded: {error}") from error
-        self.window = getattr(self.model.config.get_text_config(), "max_position_embeddings", None) or 10**9
-        stops = self.model.generation_config.eos_token_id
-        self.stops = {self.encoder.tokenizer.eos_token_id, self.encoder.end_of_turn()}
-        self.stops.update(stops if isinstance(stops, list) else [stops])
+        with self._loading():
+            self.revision, self._asked = resolve_revision(name, revision), revision
+            config = transformers.AutoConfig.from_pretrained(name, revision=revision)
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
+            self.encoder = Encoder(tokenizer, config.is_encoder_decoder)
+        self.dtype = dtype or pick_dtype(self.device, config.is_encoder_decoder)
+        self.window = getattr(config.get_text_config(), "max_position_embeddings", None) or 10**9
         self.batch_tokens = 2048 if self.device.type == "cpu" else 8192
 
-    def _load(self, revision: str | None, dtype: str | None) -> None:
-        self.revision = resolve_revision(self.name, revision)
-        seq2seq = transformers.AutoConfig.from_pretrained(self.name, revision=revision).is_encoder_decoder
-        self.dtype = dtype or pick_dtype(self.device, seq2seq)
-        loader = transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForCausalLM
-        model = loader.from_pretrained(self.name, revision=revision, dtype=DTYPES[self.dtype])
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:
+            raise InputError(f"The model {self.name!r} cannot be loaded: {error}") from error
+
+    @cached_property
+    def stops(self) -> set[int | None]:
+        "The tokens that end a reply."
+        own = self.model.generation_config.eos_token_id
+        ends = self.encoder.tokenizer.eos_token_id, self.encoder.end_of_turn()
+        return {*ends, *(own if isinstance(own, list) else [own])}
+
+    @cached_property
+    def model(self) -> Any:
+        "The weights, which a finished run or a cluster's driver never needs."
+        loader = (
+            transformers.AutoModelForSeq2SeqLM if self.encoder.seq2seq else transformers.AutoModelForCausalLM
+        )
+        with self._loading():
+            model = loader.from_pretrained(self.name, revision=self._asked, dtype=DTYPES[self.dtype])
         _fuse_gelu(model)
         if self.dtype != "float32":
             _widen_head(model)
         elif self.device.type == "cpu":
             _use_onednn(model)
-        self.model = model.to(self.device).eval()
-        self.encoder = Encoder(
-            transformers.AutoTokenizer.from_pretrained(self.name, revision=revision), seq2seq
-        )
+        return model.to(self.device).eval()
 
     def identity(self) -> Settings:
         "Which model this is."
         template = self.encoder.tokenizer.chat_template if self.encoder.chat else None
-        return {"model": self.name, "revision": self.revision, "dtype": self.dtype, "chat_template": template}
-
-    def settings(self, template: Template) -> Settings:
-        "Everything on the model's side that decides a task's records."
-        sampling = {"decoding": "greedy", "max_new_tokens": self.max_new_tokens, "top_k": TOP_K}
-        return {
-            **self.identity(),
-            "max_prompt_tokens": self.max_prompt_tokens,
-            **(sampling if template.kind == "generation" else {}),
-        }
+        return super().identity() | {"chat_template": template}
 
     def prepare(self, template: Template, item: Item) -> Request:
         "The request for `item`, within the user's limit if possible, and otherwise within the window."

@@ -14,9 +14,10 @@ from typing import Any
 
 import pandas as pd
 
+from .loading import Where, require_sizes, running
 from .replies import Sampler
 from .retrieval import open_library, run_retrieval
-from .runner import load_model, require_sizes, require_weights
+from .runner import require_weights
 from .tasks import Asking
 from ..errors import InputError, check_seed, unknown
 from ..knowsum.lists import is_list, split_list, without_reasoning
@@ -121,6 +122,11 @@ def sample(
     dtype: str | None = None,
     revision: str | None = None,
     seed: int = 0,
+    base_url: str | None = None,  # a server with OpenAI's interface, in place of transformers
+    concurrency: int = 8,  # requests to it at a time
+    max_requests: int | None = None,  # stop after this many
+    timeout: float = 300,  # seconds to wait for one reply
+    ray: str | None = None,  # the address of a Ray cluster
 ) -> pd.DataFrame:
     "Draw `n` replies, carrying on from what `out` holds, and return a summary of each answers file."
     _check(app, prompt, split, temperature, any([questions, search, thesaurus]))
@@ -129,9 +135,11 @@ def sample(
         n=n, max_prompt_tokens=max_prompt_tokens, max_new_tokens=max_new_tokens, batch_size=batch_size
     )
     library = open_library(questions or "pubmedqa", search, thesaurus) if app == "retrieval" else None
-    with exclusive(folder := Path(out)):
-        options = {"revision": revision, "device": device, "dtype": dtype}
-        backend = load_model(model, max_prompt_tokens=max_prompt_tokens, **options)
+    where, folder = (
+        Where(revision, device, dtype, base_url, concurrency, max_requests, timeout, ray),
+        Path(out),
+    )
+    with exclusive(folder), running(model, where, True, max_prompt_tokens=max_prompt_tokens) as backend:
         require_weights(folder, backend)
         sampler = Sampler(backend, folder, float(temperature), seed, batch_size)
         if library:
@@ -141,4 +149,5 @@ def sample(
             asked = replace(asked, asking=replace(asked.asking, room=max_new_tokens or asked.asking.room))
             paths = _run_prompt(sampler, app or "answers", asked, n)
     summary = pd.DataFrame(map(_summary, paths))
+    summary.attrs = backend.spent()
     return summary[[*summary.columns.drop("file"), "file"]]

@@ -132,6 +132,8 @@ def read_task(
         warnings.warn(note, stacklevel=2)
     groups = [group or None for group in table.texts("group")]
     items = list(map(Item, _ids(table), contexts, questions, choices, labels, answers, groups))
-    name = re.sub(r"(\.(csv|tsv|txt|jsonl?|ndjson|parquet))?(\.gz)?$", "", path.name, flags=re.IGNORECASE)
+    name = re.sub(
+        r"(\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx))?(\.gz)?$", "", path.name, flags=re.IGNORECASE
+    )
     worded = template if instruction is None else replace(template, instruction=instruction)
     return Task(name.lstrip(".") or "task", worded, items, path.name)

@@ -17,7 +17,7 @@ from .wikipedia import Wikipedia
 from ..records.answers import read_list
 from ..records.columns import to_names
 from ..records.download import fetch_pinned
-from ..records.files import read_text
+from ..records.text import PARQUET, ZIP, magic, read_text
 from ..resources import local_copy
 
 # %% ../../nbs/api/knowsum/catalogues.ipynb #4fe468f4
@@ -51,7 +51,9 @@ def _from_table(path: Path, column: dict[str, str] | None = None) -> list[Entry]
 
 def read_entries(path: Path) -> list[Entry]:
     "The entries of an OBO file, a table or a list."
-    obo = path.suffix != ".parquet" and re.search(r"(?m)^(\[Term\]\s*$|format-version:)", read_text(path))
+    obo = magic(path) not in (PARQUET, ZIP) and re.search(
+        r"(?m)^(\[Term\]\s*$|format-version:)", read_text(path)
+    )
     if not (entries := _from_obo(path) if obo else _from_table(path)):
         raise InputError(f"{path} has no current terms.")
     return entries

@@ -26,7 +26,7 @@ from .spectra import Spectrum, coverage, skr
 from ..page import check_page
 from ..records.answers import Answers, is_spectrum, open_answers, read_spectrum
 from ..records.columns import Table, groups
-from ..records.files import plain_name
+from ..records.delimited import plain_name
 from ..records.store import atomic
 
 # %% ../../nbs/api/knowsum/estimation.ipynb #3d5cfa00

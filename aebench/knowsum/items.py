@@ -14,7 +14,7 @@ from .matching import Catalogue
 from .names import normalise
 from .samples import Sample
 from .wikipedia import Wikipedia
-from ..records.columns import Table
+from ..records.columns import Table, to_text
 
 # %% ../../nbs/api/knowsum/items.ipynb #8aecc44d
 def _vectors(table: Table, rows: np.ndarray, texts: list[str]) -> np.ndarray:
@@ -34,29 +34,36 @@ def identify(
 ) -> pd.Series:
     "Each row's item, which is missing if the answer is invalid."
     given = catalogue is None and threshold is None and "item" in table.frame
-    texts = pd.Series(table.texts("item" if given or "answer" not in table.frame else "answer"), dtype=object)
+    codes, values = table.coded("item" if given or "answer" not in table.frame else "answer", to_text, "text")
+    texts, rows = pd.Series(values, dtype=object), np.flatnonzero(~pd.Index(codes).duplicated())
     firsts = texts[texts != ""].drop_duplicates()
     distinct = items = list(firsts)
     if catalogue is not None:
         items = catalogue.identify(distinct)
     elif threshold is not None and distinct:
-        items = [distinct[i] for i in cluster(_vectors(table, firsts.index.to_numpy(), distinct), threshold)]
+        items = [distinct[i] for i in cluster(_vectors(table, rows[firsts.index], distinct), threshold)]
     elif not given:
         items = list(map(normalise, distinct))
-    return texts.map(dict(zip(distinct, items, strict=True)))
+    return pd.Series(texts.map(dict(zip(distinct, items, strict=True))).to_numpy(object)[codes], dtype=object)
 
 # %% ../../nbs/api/knowsum/items.ipynb #6cab1274
+def _numbered(table: Table, column: str) -> tuple[np.ndarray, np.ndarray]:
+    "A number for each row's text, and whether it is blank."
+    codes, values = table.coded(column, to_text, "text")
+    texts = np.array(values, dtype=object)
+    return pd.factorize(texts)[0][codes], (texts == "")[codes]
+
+
 def as_sample(table: Table, items: pd.Series, notes: list[str] | None = None) -> Sample:
     "The sample that a table's `items` make. Doubts about it are added to `notes`."
     notes = [] if notes is None else notes
-    prompts = pd.Series(table.texts("prompt")) if "prompt" in table.frame else pd.Series([""])
-    if (count := prompts.nunique()) > 1:
+    prompts, _ = _numbered(table, "prompt")
+    if (count := prompts.max(initial=0) + 1) > 1:
         notes.append(f"The answers to {count:,} prompts are pooled. To count each apart, use --by prompt.")
     if "query" not in table.frame:
         return Sample.of(items)
-    query = pd.Series(table.texts("query"))
-    keys = pd.factorize(query + "\n" + prompts if count > 1 else query)[0]
-    keys = np.where(query == "", -1 - np.arange(len(query)), keys)
+    query, blank = _numbered(table, "query")
+    keys = np.where(blank, -1 - np.arange(len(query)), pd.factorize(query * count + prompts)[0])
     if len(keys) > 1 and (keys == keys[0]).all():
         notes.append("All the answers have one query, so each is treated as a draw of its own.")
         return Sample.of(items)

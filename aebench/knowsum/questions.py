@@ -18,7 +18,7 @@ from .lists import split_list, without_reasoning
 from .names import normalise
 from .search import Document
 from ..records.download import fetch_pinned
-from ..records.files import read_text
+from ..records.text import read_text
 from ..resources import local_copy
 
 # %% ../../nbs/api/knowsum/questions.ipynb #b1813d1e

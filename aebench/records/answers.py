@@ -16,51 +16,66 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..errors import InputError
+from .api_logs import is_api_log, replies_in
 from .columns import Table
-from .files import Source, plain_name, read_table, read_text, require_renamed
+from .delimited import plain_name
+from .files import Source, read_table, require_renamed
+from .text import PARQUET, ZIP, magic, read_text
 
 # %% ../../nbs/api/records/answers.ipynb #ead699d0
 _TABLE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet"}
 
 
-def _is_table(lines: list[str], known: Callable[[str], bool]) -> bool:
-    rows = [[plain_name(cell.strip('" ')) for cell in re.split(r"[,;\t|]", line)] for line in lines[:20]]
+def _is_table(every: pd.Series, known: Callable[[str], bool]) -> bool:
+    lines = every.iloc[:20].tolist()
+    rows = [[plain_name(cell.strip('" ')) for cell in re.split(r"[,;\t|]", line)] for line in lines]
     header = any(map(known, rows[0])) and all(len(cell) < 30 for cell in rows[0])
     header &= len(rows[0]) > 1 or rows[0][0] in ("answer", "item", "name")
     titled = any(sum(map(known, set(row))) > 1 for row in rows)
     json_objects = re.match(r'\s*(\[\s*)?\{\s*"', "\n".join(lines[:3]))
-    return bool(header or titled or json_objects) or all("\t" in line.strip() for line in lines)
+    return bool(header or titled or json_objects) or every.str.strip().str.contains("\t").all()
 
 
-def _lines(path: Path, known: Callable[[str], bool]) -> dict[int, str] | None:
+def _lines(path: Path, known: Callable[[str], bool]) -> pd.Series | None:
     "Each entry by its line number, unless the file is a table."
-    with suppress(OSError), path.open("rb") as file:
-        if file.read(4) == b"PAR1":
-            return None
+    named, start = _TABLE_SUFFIXES & {suffix.lower() for suffix in path.suffixes[-2:]}, magic(path)
+    if start in (PARQUET, ZIP) or named & {".csv", ".tsv"} or re.match(rb'\{\s*"', start):
+        return None
     text = read_text(path).rstrip("\x1a")
     with suppress(ValueError):
         if re.match(r'\s*\[\s*"', text):
-            return dict(enumerate(json.loads(text), start=1))
-    named = _TABLE_SUFFIXES & {suffix.lower() for suffix in path.suffixes[-2:]}
-    json_lines = ".jsonl" in path.suffixes
-    if named and not json_lines:
-        return None
-    lines = {number: line for number, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip()}
-    if json_lines and lines and all(re.fullmatch(r'".*"', line.strip()) for line in lines.values()):
+            return pd.Series(entries := json.loads(text), range(1, len(entries) + 1), dtype=object)
+    lines = pc.split_pattern(
+        pa.array([text.replace("\r\n", "\n").replace("\r", "\n")], pa.large_string()), "\n"
+    ).flatten()
+    found = pd.Series(lines, pd.RangeIndex(1, len(lines) + 1), dtype=pd.ArrowDtype(lines.type))
+    found = found[found.str.strip() != ""]
+    if ".jsonl" in named and len(found) and found.str.fullmatch(r'\s*".*"\s*').all():
         with suppress(ValueError):
-            return {number: json.loads(line) for number, line in lines.items()}
-    return None if named or not lines or _is_table(list(lines.values()), known) else lines
+            return found.map(json.loads).astype(object)
+    return None if named or found.empty or _is_table(found, known) else found
+
+
+def _said(table: Table) -> Table:
+    "A log of a server's replies gives their texts."
+    if not is_api_log(table):
+        return table
+    facts, replies = replies_in(table)
+    texts = [reply.text.rpartition("</think>")[2].partition("<think>")[0] for reply in replies]
+    return Table.of(facts.assign(answer=texts), table.name)
 
 
 def read_list(
     source: Source, main: str, known: Callable[[str], bool], column: Mapping[str, str] | None, name: str
 ) -> Table:
     "Like `read_table`; but a file of bare lines is read too, as the column `main`."
-    if isinstance(source, str | Path) and not column and (lines := _lines(Path(source), known)):
-        return Table(pd.DataFrame({main: pd.Series(lines, dtype=object)}), str(source), "line")
-    return read_table(source, known, column, name)
+    if isinstance(source, str | Path) and not column and (lines := _lines(Path(source), known)) is not None:
+        return Table(lines.to_frame(main), str(source), "line")
+    return read_table(source, known, column, name, _said)
 
 # %% ../../nbs/api/records/answers.ipynb #3ecfd861
 Answers: TypeAlias = Source | Iterable[str]
@@ -69,7 +84,11 @@ _COLUMNS = {"answer", "item", "query", "model", "prompt", "group", "count", "emb
 
 def _untallied(table: Table) -> Table:
     "A tally, with a column `count` or as `uniq -c` prints it, gets a row for each answer."
-    if list(table.frame) == ["answer"] and re.match(r" +\d+ ", str(table.frame["answer"].iloc[0])):
+    if (
+        len(table)
+        and list(table.frame) == ["answer"]
+        and re.match(r" +\d+ ", str(table.frame["answer"].iloc[0]))
+    ):
         parts = table.frame["answer"].astype(str).str.extract(r"^ *(?P<count>\d+) (?P<answer>.*)")
         table = replace(table, frame=parts) if parts.notna().all(axis=None) else table
     if not table.has("count"):

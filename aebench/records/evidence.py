@@ -13,30 +13,51 @@ from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
 
 from ..errors import InputError, NotApplicable
 from .columns import Table, to_list, to_vector
+from .limits import MAX_CELLS, MAX_OPTIONS, require_within
 
 # %% ../../nbs/api/records/evidence.ipynb #9fb1aae0
 PLACEHOLDER = -9999  # what some servers send for a log-probability that they did not measure
 _ROUNDING = 0.02  # how far rounded probabilities may add up beyond 1
 
 
-def _pad(vectors: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    "Vectors as the rows of a matrix, and which of its cells are theirs."
-    lengths = np.array([len(vector) for vector in vectors], dtype=int)
-    present = np.arange(max(lengths.max(initial=0), 2)) < lengths[:, None]
-    matrix = np.zeros(present.shape)
-    matrix[present] = np.concatenate([np.empty(0), *vectors])
+def _check_size(rows: int, options: int, name: str) -> None:
+    require_within(options, MAX_OPTIONS, f"{name} has an item with over {{}} options", "Keep its best ones.")
+    require_within(rows * options, MAX_CELLS, f"{name} has over {{}} items times options")
+
+
+def _present(counts: np.ndarray, width: int) -> np.ndarray:
+    return (np.arange(width)[:, None] < counts).T
+
+
+def _pad(flat: np.ndarray, lengths: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]:
+    "Lists as the rows of a matrix, and which of its cells are theirs. It is stored by column, for speed."
+    _check_size(len(lengths), width := max(lengths.max(initial=0), 2), name)
+    present = _present(lengths, width)
+    if len(flat) == present.size:
+        return np.array(flat.reshape(present.shape), order="F"), present
+    matrix = np.zeros(present.shape, order="F")
+    matrix[present] = flat
     return matrix, present
+
+
+def _total(logprobs: np.ndarray, present: np.ndarray | None = None) -> np.ndarray:
+    "Each row's total probability, a column at a time to save memory."
+    total = np.zeros(len(logprobs))
+    for i, column in enumerate(logprobs.T):
+        total += np.exp(column) * (True if present is None else present[:, i])
+    return total
 
 
 def _normalise(scores: np.ndarray, present: np.ndarray) -> np.ndarray:
     "Log-probabilities that add up to 1 in each row. A row with no measurement becomes NaN."
     scores = np.where(present & ~(scores <= PLACEHOLDER), scores, -np.inf)
     with np.errstate(invalid="ignore", divide="ignore"):
-        return scores - logsumexp(scores, axis=1, keepdims=True)
+        scores -= scores.max(axis=1, keepdims=True)
+        scores -= np.log(_total(scores))[:, None]
+    return scores
 
 # %% ../../nbs/api/records/evidence.ipynb #23f54b8f
 _SUMMARIES = "sum|total|mean|avg|max|min|std|diff|gap|margin"  # logprob_mean is not an option
@@ -56,12 +77,13 @@ class Options:
         return (self.counts >= 2) & ~np.isnan(self.logprobs).any(axis=1)
 
     def take(self, rows: np.ndarray) -> "Options":
-        return Options(self.logprobs[rows], self.counts[rows], self.names)
+        by_column = self.logprobs.T.take(np.flatnonzero(rows), axis=1)
+        return Options(by_column.T, self.counts[rows], self.names)
 
     @property
     def present(self) -> np.ndarray:
         "Which options each item has."
-        return np.arange(self.logprobs.shape[1]) < self.counts[:, None]
+        return _present(self.counts, self.logprobs.shape[1])
 
     def among(self, kept: np.ndarray) -> "Options":
         "Only the options at the rising positions `kept`."
@@ -77,7 +99,7 @@ def _wide_names(table: Table, scale: str) -> list[str]:
 
 def _option_matrix(table: Table, scale: str) -> tuple[np.ndarray, np.ndarray, list[str]]:
     if table.has(f"{scale}s"):
-        values, present = _pad(table.vectors(f"{scale}s"))
+        values, present = _pad(*table.ragged(f"{scale}s"), table.name)
         letters = [ascii_uppercase[i] if i < 26 else f"#{i}" for i in range(values.shape[1])]
         stored = table.settings.get("options", [])
         return values, present, stored if len(stored) >= len(letters) else letters
@@ -87,9 +109,13 @@ def _option_matrix(table: Table, scale: str) -> tuple[np.ndarray, np.ndarray, li
     elif {"a", "b"} <= set(names):
         odd = next(name for name in names if len(name) > 1)
         raise InputError(f"{table.name}: {scale}_{odd} stands among lettered options. Drop it or rename it.")
-    values = np.column_stack([table.numbers(f"{scale}_{name}") for name in names])
-    present = np.logical_or.accumulate(~np.isnan(values)[:, ::-1], axis=1)[:, ::-1]  # up to the last value
-    return np.where(present, values, 0), present, names
+    _check_size(len(table), len(names), table.name)
+    values, counts = np.empty((len(table), len(names)), order="F"), np.zeros(len(table), int)
+    for i, name in enumerate(names):
+        values[:, i] = table.numbers(f"{scale}_{name}")
+        counts[~np.isnan(values[:, i])] = i + 1  # a row has the options up to its last value
+    values[~(present := _present(counts, len(names)))] = 0
+    return values, present, names
 
 # %% ../../nbs/api/records/evidence.ipynb #e0268662
 def read_options(table: Table, scale: str, notes: list[str]) -> Options:
@@ -102,10 +128,10 @@ def read_options(table: Table, scale: str, notes: list[str]) -> Options:
         table.refuse(totals > whole * (1 + _ROUNDING), f"the probabilities add up to more than {whole}.")
         table.refuse((whole == 100) & np.isclose(totals, 1, atol=_ROUNDING), "other rows are in per cent.")
         with np.errstate(divide="ignore"):
-            values = np.log(values / whole)
+            np.log(np.divide(values, whole, out=values), out=values)
     elif scale == "logprob":
         table.refuse((values > 1e-3).any(axis=1), "a log-probability is above 0. Are these probs or logits?")
-        excess = np.exp(values).sum(axis=1, where=present) > 1 + _ROUNDING
+        excess = (totals := _total(values, present)) > 1 + _ROUNDING
         table.refuse(
             excess, "the options' probabilities add up to over 1. Are these token_logprobs or logits?"
         )
@@ -115,8 +141,8 @@ def read_options(table: Table, scale: str, notes: list[str]) -> Options:
         )
     options = Options(_normalise(values, present), present.sum(axis=1), names)
     if (usable := options.usable).any():
-        mass = None if scale == "logit" else np.exp(values[usable]).sum(axis=1, where=present[usable]).mean()
-        notes += _doubts(table.name, options.take(usable), mass)
+        mass = None if totals is None else totals[usable].mean() / (whole if scale == "prob" else 1)
+        notes += _doubts(table.name, options if usable.all() else options.take(usable), mass)
     return options
 
 # %% ../../nbs/api/records/evidence.ipynb #dc411735
@@ -170,9 +196,8 @@ def _positions(cell: Any) -> list[np.ndarray]:
 
 def read_replies(table: Table, notes: list[str]) -> Replies:
     "The evidence of generated text."
-    chosen = table.vectors("token_logprobs")
-    replies = Replies(np.empty(0), np.array([len(vector) for vector in chosen]))
-    flat, owners = np.concatenate(chosen), replies.owners
+    flat, lengths = table.ragged("token_logprobs")
+    owners = (replies := Replies(np.empty(0), lengths)).owners
     table.refuse(np.bincount(owners, flat > 1e-3, len(table)) > 0, "a token's log-probability is above 0.")
     replies.nll = -np.bincount(owners, np.where(flat <= PLACEHOLDER, np.nan, flat.clip(max=0)), len(table))
     if table.has("top_logprobs"):
@@ -182,7 +207,9 @@ def read_replies(table: Table, notes: list[str]) -> Replies:
         ]
         lengths = np.array([len(top) for top in tops])
         table.refuse(lengths != replies.lengths, "top_logprobs and token_logprobs differ in length.")
-        values, present = _pad([position for top in tops for position in top])
+        positions = [position for top in tops for position in top]
+        sizes = np.array(list(map(len, positions)), dtype=int)
+        values, present = _pad(np.concatenate([np.empty(0), *positions]), sizes, table.name)
         above = np.bincount(owners, (values > 1e-3).any(axis=1), len(table))
         table.refuse(above > 0, "one of top_logprobs is above 0.")
         if present[:, 1].any():

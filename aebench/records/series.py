@@ -15,7 +15,7 @@ from pathlib import Path
 import pandas as pd
 
 from .download import fetch, manifest
-from .files import read_text
+from .text import read_text
 from ..resources import local_copy
 
 # %% ../../nbs/api/records/series.ipynb #9ef42f2d

@@ -9,7 +9,7 @@ __all__ = ['FORMAT_VERSION', 'Settings', 'atomic', 'write_stored', 'read_stored'
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
 from ..errors import InputError
+from .limits import MAX_PARQUET, require_within
 
 # %% ../../nbs/api/records/store.ipynb #b0cd58fb
 @contextmanager
@@ -29,6 +30,9 @@ def atomic(path: Path) -> Iterator[Path]:
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
         draft.replace(path)
+        with suppress(OSError):  # the new name must reach the disk too, where a folder can be flushed
+            os.fsync(folder := os.open(path.parent, os.O_RDONLY))
+            os.close(folder)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -49,23 +53,35 @@ def read_stored(path: Path) -> tuple[pa.Table, Settings]:
     "A Parquet file's table and its settings, which are empty if another tool wrote it."
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            table = file.read()
-        settings = json.loads((table.schema.metadata or {}).get(b"aebench", "{}"))
-    except (pa.ArrowException, OSError, ValueError) as error:
+            settings, facts = _settings(file.schema_arrow, path), file.metadata
+            groups = [facts.row_group(i) for i in range(facts.num_row_groups)]
+            values = sum(group.column(i).num_values for group in groups for i in range(group.num_columns))
+            unpacked = max(8 * values, sum(group.total_byte_size for group in groups))
+            require_within(unpacked, MAX_PARQUET, f"{path} unpacks to over {{}} bytes")
+            return file.read(), settings
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, TypeError) as error:
         raise InputError(f"{path} cannot be read as Parquet; it may be damaged ({error})") from error
-    if (version := settings.pop("format_version", FORMAT_VERSION)) > FORMAT_VERSION:
+
+
+def _settings(schema: pa.Schema, path: Path) -> Settings:
+    settings = dict(json.loads((schema.metadata or {}).get(b"aebench", "{}")))
+    if (version := settings.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise InputError(
             f"{path} has format version {version}, and this aebench reads up to {FORMAT_VERSION}. "
             "Upgrade aebench to open it."
         )
-    return table, settings
+    return settings
 
 
 def stored_settings(path: Path) -> Settings:
     "The settings alone, without reading the rows. A file that is damaged, or another tool's, has none."
     try:
-        return json.loads((pq.read_schema(path).metadata or {}).get(b"aebench", "{}"))
-    except (pa.ArrowException, OSError, ValueError):
+        return _settings(pq.read_schema(path), path)
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, TypeError):
         return {}
 
 # %% ../../nbs/api/records/store.ipynb #42d3d886
@@ -83,6 +99,11 @@ def exclusive(folder: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"Cannot write to the folder {folder}: {error.strerror}.") from error
     try:
+        for draft in [
+            *folder.glob(".*.parquet.*.tmp"),
+            *folder.glob("*.parts/.*.tmp"),
+        ]:  # left by a killed run
+            draft.unlink()
         yield
     finally:
         lock.release()
