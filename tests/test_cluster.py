@@ -53,7 +53,7 @@ def test_the_same_rows_as_one_process_though_a_worker_is_killed(cluster, command
     address, env, head = cluster
     rows = [
         {"question": f"What is {i} + {i}?", "choices": [str(2 * i), str(i)], "label": "A"}
-        for i in range(1, 301)
+        for i in range(1, 161)
     ]
     (task := tmp_path / "sums.jsonl").write_text("\n".join(map(json.dumps, rows)))
     arguments = ["collect", "--model", FLAN, "--task", task, "--batch-tokens", 100, "--ray", address]

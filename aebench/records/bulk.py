@@ -51,7 +51,8 @@ def bulk_delimited(data: bytes, name: str, known: Known) -> Table | None:
     skipped, separator = find_header(top, known)
     if skipped or len(top) < 2 or f"{separator} ".encode() in data and b' "' in data or data.count(b'"') % 2:
         return None
-    header = next(csv.reader(top, delimiter=separator, skipinitialspace=True))
+    if not (header := next(csv.reader(top, delimiter=separator, skipinitialspace=True))):
+        return None
     try:
         table = arrow_csv.read_csv(
             pa.py_buffer(data),
