@@ -4,7 +4,7 @@ BIN := "$(CURDIR)/.venv/bin"
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 REQUIREMENTS := settings.ini setup.py pyproject.toml constraints.txt
 
-.PHONY: reproduce test lint fresh notebooks pytest export refit llama
+.PHONY: reproduce test lint fresh notebooks pytest export refit llama bench
 
 # Every table and figure, from the bundled records. Needs no model, so torch is not installed.
 reproduce: .venv/core
@@ -29,13 +29,17 @@ notebooks: .venv/dev
 
 # The tests of --base-url start a llama.cpp server, and are skipped without conda to install it.
 pytest: .venv/dev $(if $(CONDA),.tools/llama/ready)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Fits the coefficients that ship in data/, and scores them, on the public study.
 refit: .venv/core
 	$(BIN)/aebench reproduce --study public --only beyond holdout
 	cp figures/public/beyond_rules.json data/accuracy_rules.json
 	cp figures/public/holdout_prior.json data/unseen_prior.json
+
+# Side by side with other tools, for about half an hour. ONLY="estimate unseen" runs some of it.
+bench: .venv/dev $(foreach tool,llama r ppi nannyml lm-eval,.tools/$(tool)/ready)
+	$(BIN)/python benchmarks/run.py $(ONLY)
 
 # After editing a notebook.
 export: .venv/dev
@@ -74,7 +78,7 @@ llama: .tools/llama/ready
 	$(call pip_create,ppi-python==0.2.3)
 
 .tools/nannyml/ready:
-	$(call pip_create,nannyml==0.13.1)
+	$(call pip_create,nannyml==0.13.1 statsmodels)
 
 .tools/lm-eval/ready:
 	$(call pip_create,--constraint constraints.txt 'lm-eval[hf]==0.4.13')

@@ -50,7 +50,7 @@ MaxRequests = Annotated[int | None, Option(help="Stop after this many requests t
 Timeout = Annotated[float, Option(help="Seconds to wait for one of the server's replies.")]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over this Ray cluster.")]
 Device = Annotated[str | None, Option(help="cpu, cuda, cuda:N or mps; by default the best there is.")]
-Dtype = Annotated[str | None, Option(help="float32, bfloat16 or float16.")]
+Dtype = Annotated[str | None, Option(help="float32, bfloat16, float16 or int8.")]
 Revision = Annotated[str | None, Option(help="The model's branch, tag or commit.")]
 
 

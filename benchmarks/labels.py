@@ -3,12 +3,11 @@
 The shipped rules saw these models, so `auto` is a little better here than in the held-out benchmark.
 """
 
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import peer
+from harness import Row, peer
 
 import aebench
 from aebench.capability.items import confidence
@@ -16,10 +15,10 @@ from aebench.records.study import load_study
 from aebench.report.rivals import ppi
 from aebench.report.trials import as_scored, is_bench
 
-DRAWS, LABELS = 8, 50
+DRAWS, LABELS = 4, 50
 
 
-def main() -> None:
+def labels(folder: Path) -> list[Row]:
     rng, rows, arrays = np.random.default_rng(0), [], {}
     for case in filter(is_bench, load_study("public").cases):
         records = as_scored(case)[0]
@@ -35,18 +34,20 @@ def main() -> None:
             given = score[drawn], sure[drawn], np.delete(sure, drawn)
             arrays[f"{len(rows)}"] = np.concatenate(given)
             rows.append([score.mean(), ours.value, ours.low, ours.high, *ppi(*given)])
-    with tempfile.TemporaryDirectory() as folder:
-        np.savez(path := Path(folder, "draws.npz"), **arrays)
-        theirs = np.array(peer("ppi", "ppi_peer.py", path, LABELS)["ranges"])
-    truth, found = np.array(rows)[:, 0], np.array(rows)[:, 1:]
+    np.savez(path := folder / "draws.npz", **arrays)
+    theirs = np.array(peer("ppi", "ppi_peer.py", path, LABELS)["ranges"])
+    truth, found, table = np.array(rows)[:, 0], np.array(rows)[:, 1:], []
+    assert np.abs(found[:, 3:] - theirs).max() < 1e-3
     for name, ranges in {"auto": found[:, :3], "our PPI++": found[:, 3:], "ppi-python": theirs}.items():
         value, low, high = ranges.T
         error, held = np.abs(value - truth).mean(), ((low <= truth) & (truth <= high)).mean()
-        print(f"{name:10}  error {error:.4f}  coverage {held:.3f}  width {(high - low).mean():.3f}")
-    gap = np.abs(found[:, 3:] - theirs).max()
-    print(f"Over {len(rows)} draws, our PPI++ and ppi-python's differ by at most {gap:.1e}.")
-    assert gap < 1e-3
-
-
-if __name__ == "__main__":
-    main()
+        table.append(
+            {
+                "method": name,
+                "draws": len(rows),
+                "error": error,
+                "coverage": held,
+                "width": (high - low).mean(),
+            }
+        )
+    return table

@@ -39,6 +39,7 @@ SAVED = {
     "per cent": WIDE.assign(prob_A=WIDE["prob_A"] * 100, prob_B=WIDE["prob_B"] * 100).to_csv().encode(),
     "columns reversed": WIDE[WIDE.columns[::-1]].assign(label=[0, 1, 1, 1]).to_csv(index=False).encode(),
     "labels from 1": WIDE.assign(label=[1, 2, 2, 2]).to_csv(index=False).encode(),
+    "titles that look like something else": b"[DRAFT] results,,\nModel,gpt-4,\n" + CSV.encode(),
     "gzip": gzip.compress(CSV.encode()),
     "numpy lists": LISTS.to_csv(index=False).encode(),
     "json lines": LISTS.to_json(orient="records", lines=True).encode(),

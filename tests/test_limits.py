@@ -53,6 +53,14 @@ def test_what_unpacks_too_far(tmp_path, monkeypatch):
             aebench.estimate(path)
 
 
+def test_counts_and_names_that_could_be_misread(tmp_path):
+    (path := tmp_path / "tally.csv").write_text('answer,count\na,"1,000"\nb,2\n')
+    with pytest.raises(InputError, match="thousands separator"):
+        aebench.unseen(path)
+    path.write_bytes("answer\nGödel\n".encode() + "Gödel\n".encode("cp1252"))
+    assert aebench.unseen(path).seen == 1
+
+
 def test_two_sheets_of_outputs_are_ambiguous(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "a.xlsx") as book:
         for name in ("May", "June"):

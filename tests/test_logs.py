@@ -138,6 +138,15 @@ def test_rows_without_an_answer_are_counted(tmp_path):
     )
 
 
+def test_replies_that_could_mislead(tmp_path):
+    gold = pd.DataFrame({"id": [1], "label": "strongly agree"})
+    path = log(tmp_path, reply({"strongly": 0.8, "agree": 0.2}, " agree") | {"id": 1})
+    assert aebench.estimate(path, options="agree,strongly agree,strongly disagree", labels=gold).value == 1
+    path = log(tmp_path, reply("Not", " B", " but", " C") | {"id": 1})
+    assert "name several options" in sure(path).warnings[0]
+    assert "with --options" in aebench.estimate(path, labels=gold.assign(label="C")).warnings[0]
+
+
 def test_the_answer_in_json(tmp_path):
     path = log(tmp_path, reply('{"why": "', "A", '", "answer": "', {"C": 0.6, "D": 0.4}, '"}'))
     assert sure(path, answer_after='"answer": "').value == pytest.approx(0.6, abs=0.005)

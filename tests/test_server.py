@@ -124,12 +124,13 @@ def test_passing_faults_are_retried(server, tmp_path):
     ("fault", "limit", "message", "requests"),
     [
         (error(429, f"{KEY} is spent", "insufficient_quota"), None, r"quota is spent.*\*\*\* is", 5),
-        (error(503, "Down"), None, "failed 6 times", 10),
+        (error(503, "Down"), None, "failed 6 times", 16),
+        (lambda request: (200, completion(request, logprobs=False), {}), None, "stopped giving", 9),
         (None, 4, "after 4 requests", 4),
     ],
 )
 def test_a_stopped_run_keeps_its_work(server, tmp_path, fault, limit, message, requests):
-    server.faults, how = dict.fromkeys(range(4, 10), fault), {"out": tmp_path, "base_url": server.url}
+    server.faults, how = dict.fromkeys(range(4, 16), fault), {"out": tmp_path, "base_url": server.url}
     with pytest.raises(Stopped, match=f"{message}.*repeat the command"):
         collect("m", task(tmp_path, 8), concurrency=1, max_requests=limit, **how)
     assert len(server.requests) == requests
@@ -152,6 +153,23 @@ def test_an_interrupted_run_carries_on(server, command, tmp_path, sent, status):
     server.delay = 0
     assert collect("m", path, out=tmp_path, base_url=server.url).attrs["requests"] < 390
     assert list(pd.read_parquet(tmp_path / "sums.parquet")["row"]) == list(range(400))
+
+
+def test_one_item_that_breaks_the_server_does_not_hold_up_the_others(server, tmp_path):
+    server.faults = {None: lambda request: error(500, "Oops") if "0 plus 0" in str(request) else None}
+    with pytest.raises(Stopped, match="failed 6 times"):
+        collect("m", task(tmp_path, 4), out=tmp_path, base_url=server.url, concurrency=1)
+    assert len(pd.read_parquet(tmp_path / "sums.parts")) == 3
+
+
+def test_odd_replies_are_kept(server, tmp_path):
+    odd = {"choices": [{"message": {"content": "hi \ud83d"}}], "usage": {"prompt_tokens": "12"}}
+    server.faults = {None: (200, odd, {})}
+    assert aebench.sample("m", prompt="Hi", n=3, out=tmp_path, base_url=server.url)["answers"][0] == 3
+    server.faults = {None: (200, {"error": "x" * 150 + KEY * 9}, {})}
+    with pytest.raises(InputError) as caught:
+        aebench.sample("m", prompt="Hi", out=tmp_path, base_url=server.url)
+    assert KEY[:6] not in str(caught.value)
 
 
 def test_null_log_probabilities(server, tmp_path):

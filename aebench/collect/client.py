@@ -80,11 +80,11 @@ class Client:
         create, rest = self.api.chat.completions.with_raw_response.create, dict(body)
         raw = create(model=self.model, messages=rest.pop("messages"), extra_body=rest).http_response.json()
         if not (reply := find_body(raw)):
-            raise ValueError(f"it is no completion: {raw!s:.200}")
-        with self._lock, suppress(TypeError, KeyError):
-            self.spent.update(
-                {key: int(reply["usage"][key]) for key in ("prompt_tokens", "completion_tokens")}
-            )
+            raise ValueError(f"it is no completion: {raw}")
+        usage, reply["usage"] = reply.get("usage") or {}, {}
+        with self._lock, suppress(TypeError, KeyError, ValueError):
+            reply["usage"] = {key: int(usage[key]) for key in ("prompt_tokens", "completion_tokens")}
+            self.spent.update(reply["usage"])
         return reply, completions(reply)
 
     def ask(self, body: dict[str, Any], tries: int = TRIES) -> tuple[dict[str, Any], list[Completion]]:

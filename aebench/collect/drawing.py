@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from .decoding import Batch, Reply
+from .decoding import Batch, Reply, decode
 from .encoding import Tokens
 
 # %% ../../nbs/api/collect/drawing.ipynb #57855dd1
@@ -33,19 +33,14 @@ def draw(
     ends: Callable[[Tokens, int], bool],  # does this token end a reply that has these tokens so far?
 ) -> list[Reply]:
     "A random reply to each prompt."
-    distinct = [list(tokens) for tokens in dict.fromkeys(map(tuple, prompts))]
-    batch, replies = Batch(model, distinct), [Reply() for _ in prompts]
-    rows, places = list(range(len(prompts))), [distinct.index(tokens) for tokens in prompts]
-    batch.keep(places)
-    while True:
+
+    def step(rows: list[int], replies: list[Reply]) -> None:
         tokens = pick(batch.logprobs, [generators[row].random() for row in rows], temperature)
-        for reply, token in zip((replies[row] for row in rows), tokens, strict=True):
+        for reply, token in zip(replies, tokens, strict=True):
             reply.cut_off = not ends(reply.tokens, token)
             reply.tokens += [token] * reply.cut_off
-        places = [i for i, row in enumerate(rows) if replies[row].cut_off and len(replies[row].tokens) < room]
-        if not places:
-            return replies
-        if len(places) < len(rows):
-            batch.keep(places)
-        rows = [rows[i] for i in places]
-        batch.feed([replies[row].tokens[-1] for row in rows])
+
+    distinct = [list(tokens) for tokens in dict.fromkeys(map(tuple, prompts))]
+    batch = Batch(model, distinct)
+    batch.keep([distinct.index(tokens) for tokens in prompts])
+    return decode(batch, [room] * len(prompts), step)

@@ -149,7 +149,7 @@ def collect(
     max_new_tokens: int = 256,  # the longest reply
     batch_tokens: int | None = None,  # tokens in a batch; 2,048 on a CPU, otherwise 8,192
     device: str | None = None,  # cpu, cuda, cuda:N or mps
-    dtype: str | None = None,  # float32, bfloat16 or float16
+    dtype: str | None = None,  # float32, bfloat16, float16 or int8
     revision: str | None = None,  # the model's branch, tag or commit
     column: Mapping[str, str] | None = None,  # for a task file: our column names to the file's
     options: Sequence[str] | None = None,  # for a task file: the classes that all items share

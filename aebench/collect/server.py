@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import groupby, islice
+from itertools import groupby, islice, permutations
 from threading import Event, Thread
 from typing import Any
 
@@ -21,7 +21,7 @@ from .backend import TOP_K, Backend, Done, Job, Results
 from .client import TRIES, Client, Refused, Unreachable
 from .encoding import Request
 from .tasks import Asking, Item, Template
-from ..errors import InputError
+from ..errors import InputError, Stopped
 from ..knowsum.lists import without_reasoning
 from aebench.records.answering import (
     answer_position,
@@ -43,11 +43,21 @@ def concurrently(work: Sequence[Work], workers: int, stopping: Event) -> Iterato
     todo, finished, failures = deque(work), deque[Done](), list[BaseException]()
 
     def serve() -> None:
+        passed_over = False
         try:
             while not stopping.is_set() and (unit := _next(todo)):
-                finished.append((unit[0], unit[1]()))
+                try:
+                    finished.append((unit[0], unit[1]()))
+                    passed_over = False
+                except (
+                    Unreachable
+                ) as error:  # one item may be more than the server can bear; two are an outage
+                    if passed_over:
+                        raise
+                    passed_over = True
+                    failures.append(error)
         except Exception as error:
-            failures.append(error)
+            failures.insert(len(failures) if stopping.is_set() else 0, error)
             stopping.set()
 
     def ready() -> Iterator[Done]:
@@ -113,7 +123,8 @@ def probe(client: Client, fields: dict[str, Any]) -> tuple[dict[str, Any], dict[
                 raise
 
 # %% ../../nbs/api/collect/server.ipynb #ed0c12f2
-_OF_THE_ITEM = r"context|too long|content.?(filter|policy|management)"  # a refusal that is about one item
+_OF_THE_ITEM = r"context.(length|size|window)|too long|content.?(filter|policy|management)"  # in a refusal
+_UNSCORED = "the reply has no log-probabilities"
 _SHORT_REPLY = 8
 
 
@@ -192,13 +203,18 @@ class ServerModel(Backend):
             if not re.search(_OF_THE_ITEM, str(error), re.IGNORECASE):
                 raise
             return [{"problem": str(error).partition("request. ")[2]}]
-        facts = {"prompt_tokens": (body.get("usage") or {}).get("prompt_tokens")}
+        facts = {"prompt_tokens": body["usage"].get("prompt_tokens")}
         if reply.problem or not reply.tokens:
-            return [facts | {"problem": reply.problem or "the reply has no log-probabilities"}]
+            return [facts | {"problem": reply.problem or _UNSCORED}]
         tokens = answer_tokens(reply, reasons=self.reasons)
         if request.options:
             position = answer_position(tokens, request.options)
-            if tokens and option_mass(tokens[0], request.options).sum() > (0 if position is None else 0.05):
+            enough = 0 if position is None else 0.05
+            if (
+                tokens
+                and _distinct(request.options)
+                and option_mass(tokens[0], request.options).sum() > enough
+            ):
                 position = 0
             return [facts | option_evidence(tokens, request.options, position)]
         text = {"prediction": without_reasoning(reply.text).strip(), "cut_off": reply.cut_off}
@@ -225,11 +241,28 @@ class ServerModel(Backend):
                 yield [job.rows[i] for i in some], partial(self._replies, prompt, seeds, *how)
 
     def execute(self, jobs: Sequence[Job]) -> Iterator[Done]:
-        work = [unit for job in jobs for unit in self._work(job)]
-        return concurrently(work, self.concurrency, self.client.stopping)
+        "Rows without log-probabilities are held back: if that goes on, the server is at fault, and not they."
+        work, unscored, scored = [unit for job in jobs for unit in self._work(job)], list[int](), 0
+        for rows, results in concurrently(work, self.concurrency, self.client.stopping):
+            good = {
+                row: each for row, each in zip(rows, results, strict=True) if each.get("problem") != _UNSCORED
+            }
+            unscored, scored = unscored + [row for row in rows if row not in good], scored + len(good)
+            if good:
+                yield list(good), list(good.values())
+            if len(unscored) > max(scored, 4):
+                raise Stopped(f"{self.client.address} has stopped giving log-probabilities.")
+        if unscored:
+            yield unscored, [{"problem": _UNSCORED}] * len(unscored)
 
     def spent(self) -> dict[str, int]:
         return dict(self.client.spent)
+
+
+def _distinct(options: Sequence[str]) -> bool:
+    "Whether the options' first tokens are likely to tell them apart."
+    starts = [option.casefold().split()[0] for option in options]
+    return not any(a.startswith(b) for a, b in permutations(starts, 2))
 
 
 def _drawn(reply: Completion, one_line: bool) -> dict[str, Any]:

@@ -82,6 +82,13 @@ Answers: TypeAlias = Source | Iterable[str]
 _COLUMNS = {"answer", "item", "query", "model", "prompt", "group", "count", "embedding", "k", "n_k"}
 
 
+def _counts(table: Table, name: str) -> np.ndarray:
+    grouped = re.compile(r"\s*[1-9]\d{0,2}[.,]\d{3}\s*")
+    doubtful = [isinstance(cell, str) and bool(grouped.fullmatch(cell)) for cell in table.frame[name]]
+    table.refuse(np.array(doubtful), f"write {name} without a thousands separator.")
+    return table.numbers(name)
+
+
 def _untallied(table: Table) -> Table:
     "A tally, with a column `count` or as `uniq -c` prints it, gets a row for each answer."
     if (
@@ -93,7 +100,7 @@ def _untallied(table: Table) -> Table:
         table = replace(table, frame=parts) if parts.notna().all(axis=None) else table
     if not table.has("count"):
         return table
-    counts = table.numbers("count")
+    counts = _counts(table, "count")
     table.refuse(~((counts >= 0) & (counts == counts.round())), "count should be a whole number from 0 up.")
     table.refuse(counts.cumsum() > 1e7, "the tally passes ten million answers. Give its spectrum instead.")
     table.refuse(np.bool_(not counts.any()), "every count is 0.")
@@ -127,13 +134,7 @@ def open_answers(source: Answers, column: Mapping[str, str] | None = None) -> Ta
 # %% ../../nbs/api/records/answers.ipynb #193c96ce
 def read_spectrum(table: Table) -> tuple[np.ndarray, np.ndarray]:
     "The columns `k` and `n_k`, in order, without the rows where `n_k` is 0."
-    grouped = r"[1-9]\d{0,2}[.,]\d{3}"
-    for name in ("k", "n_k"):
-        doubtful = [
-            isinstance(cell, str) and bool(re.fullmatch(grouped, cell.strip())) for cell in table.frame[name]
-        ]
-        table.refuse(np.array(doubtful), f"write {name} without a thousands separator.")
-    k, n_k = table.numbers("k"), table.numbers("n_k")
+    k, n_k = _counts(table, "k"), _counts(table, "n_k")
     table.refuse(~((k >= 1) & (k == k.round())), "k should be a whole number from 1 up.")
     table.refuse(~((n_k >= 0) & (n_k == n_k.round())), "n_k should be a whole number from 0 up.")
     table.refuse(

@@ -20,7 +20,7 @@ from aebench.records.answering import (
     answer_tokens,
     has_reasoning,
     option_evidence,
-    spelt,
+    said,
     text_evidence,
 )
 from .columns import Table
@@ -96,8 +96,15 @@ def _evidence(reply: Completion, reading: Reading, reasons: bool) -> dict[str, A
             "prediction": whole or "".join(token.text for token in tokens).strip()
         }
     position = answer_position(tokens, reading.options)
-    said = None if position is None else reading.options[spelt(tokens[position].text, reading.options) or 0]
-    return option_evidence(tokens, reading.options, position) | {"prediction": said}
+    named = [
+        each for i in range(min(len(tokens), 200)) if (each := said(tokens, i, reading.options)) is not None
+    ]
+    first = None if position is None else reading.options[said(tokens, position, reading.options) or 0]
+    several = len(set(named)) > 1 and " " not in (first or "").strip()
+    return option_evidence(tokens, reading.options, position) | {
+        "prediction": first,
+        "several_options": several,
+    }
 
 
 def _notes(evidence: pd.DataFrame, replies: list[Completion], reading: Reading) -> list[str]:
@@ -109,6 +116,8 @@ def _notes(evidence: pd.DataFrame, replies: list[Completion], reading: Reading) 
         notes.append("the server gave logits, which were normalised over the tokens that it listed.")
     usable = evidence[evidence["problem"].isna()]
     if reading.options:
+        if several := int(usable["several_options"].sum()):
+            notes.append(f"{several} replies name several options, and the first counts. See --answer-after.")
         best = [reading.options[int(np.argmax(scores))] for scores in usable["logprobs"]]
         if other := int((usable["prediction"] != best).sum()):
             notes.append(
@@ -135,6 +144,8 @@ def read_api_log(table: Table, reading: Reading) -> Table:
         )
     frame = facts.assign(**{name: column.to_numpy() for name, column in evidence.items()})
     notes = [f"{table.name}: {note}" for note in _notes(evidence, replies, reading)]
+    if "custom_id" in table.frame and (again := int(table.frame["custom_id"].astype(str).duplicated().sum())):
+        notes.append(f"{table.name}: {again} rows repeat a custom_id, and each is counted.")
     settings: dict[str, Any] = {"options": list(reading.options)} if reading.options else {}
     settings["top_k"] = Counter(
         len(token.top) for reply in replies for token in reply.tokens[:1]

@@ -26,7 +26,12 @@ def lean_frame(table: pa.Table) -> pd.DataFrame:
     "`table` with its lists and text left in Arrow's arrays."
 
     def kept(kind: pa.DataType) -> pd.ArrowDtype | None:
-        return pd.ArrowDtype(kind) if pa.types.is_nested(kind) or pa.types.is_string(kind) else None
+        tests = (
+            pa.types.is_nested,
+            pa.types.is_string,
+            pa.types.is_integer,
+        )  # long ids do not survive as floats
+        return pd.ArrowDtype(kind) if any(test(kind) for test in tests) else None
 
     return table.to_pandas(types_mapper=kept, split_blocks=True)
 
@@ -43,13 +48,21 @@ def _line_count(data: bytes) -> int:
     return data.count(b"\n") + (not data.endswith(b"\n"))
 
 # %% ../../nbs/api/records/bulk.ipynb #90494ae2
+def _quotes_are_regular(data: bytes, separator: str) -> bool:
+    "Whether each quote begins a cell, ends one, or is doubled. Arrow would take a stray one without a word."
+    codes, beside = np.frombuffer(data, np.uint8), list(f'{separator}"\r\n'.encode())
+    quotes = np.flatnonzero(codes == ord('"')) if b'"' in data else np.arange(0)
+    neighbours = np.r_[quotes[::2] - 1, quotes[1::2] + 1].clip(0, len(codes) - 1)
+    return len(quotes) % 2 == 0 and bool(np.isin(codes[neighbours], beside).all())
+
+
 def bulk_delimited(data: bytes, name: str, known: Known) -> Table | None:
     "Delimited text with its header in the first line, and every row as long."
     from pyarrow import csv as arrow_csv
 
     top = list(io.StringIO(data[: 2**18].decode(errors="ignore"), newline=""))
     skipped, separator = find_header(top, known)
-    if skipped or len(top) < 2 or f"{separator} ".encode() in data and b' "' in data or data.count(b'"') % 2:
+    if skipped or len(top) < 2 or not _quotes_are_regular(data, separator):
         return None
     if not (header := next(csv.reader(top, delimiter=separator, skipinitialspace=True))):
         return None

@@ -33,14 +33,18 @@ class Completion:
     problem: str | None = None
 
 
+def _clean(text: object) -> str:
+    return str(text).encode(errors="replace").decode()  # JSON can hold half of an emoji
+
+
 def _measured(logprob: Any) -> float:
     return np.nan if logprob is None or float(logprob) <= PLACEHOLDER else float(logprob)
 
 
 def _token(text: Any, logprob: Any, top: Any) -> Token:
     pairs = top.items() if isinstance(top, dict) else [(each["token"], each["logprob"]) for each in top or []]
-    listed = [(str(name), _measured(value)) for name, value in pairs]
-    own = str(text), _measured(logprob)
+    listed = [(_clean(name), _measured(value)) for name, value in pairs]
+    own = _clean(text), _measured(logprob)
     listed += [own] * all(name != own[0] for name, _ in listed)
     return Token(*own, [pair for pair in listed if not np.isnan(pair[1])])
 
@@ -61,7 +65,7 @@ def _from_choice(choice: dict[str, Any]) -> Completion:
     content, ending = message.get("content") or "", choice.get("finish_reason") or choice.get("stop_reason")
     text = content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)
     reasoned = bool(message.get("reasoning_content") or message.get("reasoning"))
-    problem = "the model refused" if message.get("refusal") else None
+    text, problem = _clean(text), "the model refused" if message.get("refusal") else None
     return Completion(
         text, _tokens(choice.get("logprobs")), ending in ("length", "max_tokens"), reasoned, problem
     )
@@ -71,7 +75,7 @@ def _from_output(body: dict[str, Any]) -> Completion:
     parts = [part for item in body["output"] if item.get("type") == "message" for part in item["content"]]
     tokens = [token for part in parts for token in _tokens(part.get("logprobs"))]
     problem = "the model refused" if any(part.get("type") == "refusal" for part in parts) else None
-    text = "".join(part.get("text") or "" for part in parts)
+    text = _clean("".join(part.get("text") or "" for part in parts))
     return Completion(text, tokens, body.get("status") == "incomplete", problem=problem)
 
 

@@ -32,8 +32,8 @@ def plain_name(column: object) -> str:
     return re.sub(r"[\s-]+", "_", str(column).strip("\ufeff").strip().casefold())
 
 
-def _named(cells: Iterable[object], known: Known) -> bool:
-    return any(known(plain_name(cell)) for cell in cells)
+def _named(cells: Iterable[object], known: Known) -> int:
+    return sum(map(known, set(map(plain_name, cells))))
 
 
 def find_header(lines: list[str], known: Known) -> tuple[int, str]:
@@ -43,8 +43,9 @@ def find_header(lines: list[str], known: Known) -> tuple[int, str]:
         for position, line in enumerate(lines[:_TOP])
         for separator in ",;\t|"
     ]
-    named = [split for split in splits if _named(split[2], known)]
-    position, separator, _ = min(named or splits, key=lambda split: (split[0], -len(split[2])))
+    position, separator, _ = min(
+        splits, key=lambda split: (-_named(split[2], known), split[0], -len(split[2]))
+    )
     return position, separator
 
 
@@ -85,8 +86,8 @@ def _sheet_rows(sheet: Any, known: Known, strict: bool) -> Iterator[tuple[int, l
         (number, ["" if cell is None else cell for cell in row]) for number, row in enumerate(sheet.values, 1)
     )
     top = list(islice((row for row in rows if any(row[1])), _TOP))
-    start = next((i for i, (_, cells) in enumerate(top) if not strict or _named(cells, known)), None)
-    return None if start is None else chain(top[start:], rows)
+    counts = [_named(cells, known) for _, cells in top]
+    return chain(top[counts.index(max(counts)) :], rows) if top and (max(counts) or not strict) else None
 
 
 def _only_sheet(sheets: Sequence[Any], path: Path, known: Known) -> Table:

@@ -54,7 +54,9 @@ def with_gold(table: Table, gold: Table) -> Table:
         )
     kind = "score" if kind == "score" else "answers" if table.has("token_logprobs") else "label"
     frame = table.frame.drop(columns=GOLD, errors="ignore").assign(**{kind: given.reindex(wanted).to_numpy()})
-    return replace(table, frame=frame)
+    letters = kind == "answers" and given.astype(str).str.fullmatch(r"\s*[A-J]\s*").all()
+    note = f"{gold.name} holds letters, but the replies are graded as text. Name the options with --options."
+    return replace(table, frame=frame, notes=table.notes + [note] * bool(letters))
 
 # %% ../../nbs/api/records/gold.ipynb #e53cc620
 def join_gold(target: Table, reference: Table | None, gold: Table) -> tuple[Table, Table | None]:

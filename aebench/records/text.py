@@ -52,6 +52,12 @@ def _unpacked(path: Path) -> bytes:
 _WIDE_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE
 
 
+def _line_as_utf8(line: bytes) -> bytes:
+    return (
+        line if line.decode(errors="ignore").encode() == line else line.decode("cp1252", "replace").encode()
+    )
+
+
 def _as_utf8(data: bytes, path: Path) -> bytes:
     if data.startswith(_WIDE_MARKS):
         try:
@@ -62,13 +68,13 @@ def _as_utf8(data: bytes, path: Path) -> bytes:
     try:
         _ = data.isascii() or data.decode()
     except UnicodeError:
-        return data.decode("cp1252", errors="replace").encode()
+        return b"".join(map(_line_as_utf8, data.splitlines(keepends=True))).removeprefix(codecs.BOM_UTF8)
     return data.removeprefix(codecs.BOM_UTF8)
 
 
 def is_json(data: bytes) -> bool:
     "Whether text begins as JSON does. One that has a comment first does too, for an error about JSON."
-    return bool(re.match(rb"\s*(?:(?:```|#|//).*\n)*+\s*[\[{]", data))
+    return bool(re.match(rb"\s*(?:(?:```|#|//).*\n)*+\s*(\{|\[\s*[\[{\]\"\d-])", data))
 
 
 def read_utf8(path: Path) -> bytes:
