@@ -757,7 +757,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                    'aebench/collect/local.py'),
                                        'aebench.collect.local._fuse_gelu': ( 'api/collect/local.html#_fuse_gelu',
                                                                              'aebench/collect/local.py'),
-                                       'aebench.collect.local._rounded': ('api/collect/local.html#_rounded', 'aebench/collect/local.py'),
+                                       'aebench.collect.local._largest': ('api/collect/local.html#_largest', 'aebench/collect/local.py'),
                                        'aebench.collect.local._use_int8': ('api/collect/local.html#_use_int8', 'aebench/collect/local.py'),
                                        'aebench.collect.local._use_onednn': ( 'api/collect/local.html#_use_onednn',
                                                                               'aebench/collect/local.py'),

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -23,17 +22,23 @@ QUIET = {
 Row = dict[str, Any]
 
 
+# A child's peak memory starts at its parent's size, so a small process stands between.
+_MEASURE = """
+import resource, subprocess, sys, time
+start, status = time.perf_counter(), subprocess.call(sys.argv[1:])
+print(f"\\n{time.perf_counter() - start}", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
+
+
 def process(*command: object) -> tuple[str, float, float]:
     """A command's output, its seconds, and the peak megabytes of its largest process."""
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        child = subprocess.Popen(list(map(str, command)), stdout=out, stderr=errors, env=os.environ | QUIET)
-        _, child.returncode, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
-        out.seek(0), errors.seek(0)
-        if child.returncode:
-            sys.exit(f"{command} failed:\n{errors.read()[-3000:]}")
-        return out.read(), seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    measured = [sys.executable, "-S", "-c", _MEASURE, *map(str, command)]
+    done = subprocess.run(measured, capture_output=True, text=True, env=os.environ | QUIET)
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stderr[-3000:]}")
+    output, seconds, peak = done.stdout.rsplit(maxsplit=2)
+    return output, float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def _reported(*command: object) -> Row:

@@ -3,6 +3,7 @@
 import json
 import sys
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,8 +26,8 @@ def _prompts(name: str, count: int) -> list[str]:
     return [task.template.render(item) for item in task.items[:count]]
 
 
-def our_choices(count: int, dtype: str = "float32", without: str = "") -> Row:
-    from aebench.collect import decoding, local
+def our_choices(count: int, dtype: str = "float32", without: str = "", start: int = 0) -> Row:
+    from aebench.collect import decoding, local, runner
 
     local.transformers.LlamaForCausalLM  # noqa: B018  (imported here, as the peers' is, before the clock starts)
     off = {
@@ -35,6 +36,8 @@ def our_choices(count: int, dtype: str = "float32", without: str = "") -> Row:
     }
     for name in without.split():
         off[name].start()
+    task = load_dataset("mmlu")
+    patch.object(runner, "load_dataset", lambda _: replace(task, items=task.items[start:])).start()
     with tempfile.TemporaryDirectory() as out:
         _, seconds = timed(lambda: collect(SMOL, "mmlu", out=out, limit=count, device="cpu", dtype=dtype))
         rows = pd.read_parquet(path := Path(out, "mmlu.parquet"))
@@ -62,27 +65,37 @@ def matmul_rates() -> Row:
 
 
 def choice(folder: Path) -> list[Row]:
-    (path := folder / "prompts.json").write_text(json.dumps(_prompts("mmlu", 500)))
-    theirs = partial(peer, "lm-eval", "lm_eval_peer.py", SMOL, path)
-    size = theirs("search")["batch_size"]
-    reports = alternate(
-        {"ours": partial(apart, our_choices, 500), f"lm-eval, batch of {size}": partial(theirs, size)}, 2
-    )
-    ours, other = (each[0] for each in reports.values())
-    gap = np.abs(np.array(ours["probs"]) - softmax(other["scores"], axis=1)).max()
+    """The 500 items are run in two halves, which are the repeats."""
+    prompts, halves = _prompts("mmlu", 500), {start: folder / f"{start}.json" for start in (0, 250)}
+    for start, path in halves.items():
+        path.write_text(json.dumps(prompts[start : start + 250]))
+    theirs = partial(peer, "lm-eval", "lm_eval_peer.py", SMOL)
+    size = theirs(halves[0], "search")["batch_size"]
+    rounds = [
+        (apart(our_choices, 250, "float32", "", start), theirs(path, size)) for start, path in halves.items()
+    ]
+    gap = max(np.abs(ours["probs"] - softmax(other["scores"], axis=1)).max() for ours, other in rounds)
     assert gap < 0.001
-    (row,), rates = (
-        compare("multiple choice, 500 MMLU items", reports, f"probabilities within {gap:.0e}"),
-        apart(matmul_rates),
-    )
-    done = rates["flop"] * (ours["tokens"] - 500 * rates["shared"]) / row["our_seconds"] / 1e9
-    return [row | {"our_gflops": done, "torch_gflops": rates["torch"], "onednn_gflops": rates["onednn"]}]
+    ours, other = ([each | {"share": 0.5} for each in side] for side in zip(*rounds, strict=True))
+    reports, rates = {"ours": ours, f"lm-eval, batch of {size}": other}, apart(matmul_rates)
+    (row,) = compare("collect, 500 MMLU items", reports, f"probabilities within {gap:.0e}")
+    done = rates["flop"] * (sum(each["tokens"] for each in ours) - 500 * rates["shared"]) / row["our_seconds"]
+    return [row | {"our_gflops": done / 1e9, "matmul_gflops": max(rates["torch"], rates["onednn"])}]
+
+
+def theorems() -> Row:
+    with tempfile.TemporaryDirectory() as out:
+        return {"seconds": timed(lambda: aebench.sample(SMOL, "theorems", n=32, out=out, device="cpu"))[1]}
+
+
+def sampling(_: Path) -> list[Row]:
+    return [{"work": "sample --app theorems", "queries": 32} | apart(theorems)]
 
 
 def steps(_: Path) -> list[Row]:
     ways = {"float32": (), "float32, no shared prefix": ("float32", "prefix")}
     ways |= {"float32, no oneDNN": ("float32", "onednn"), "bfloat16": ("bfloat16",), "int8": ("int8",)}
-    rows, found = [], {name: apart(our_choices, 100, *how) for name, how in ways.items()}
+    rows, found = [], {name: apart(our_choices, 32, *how) for name, how in ways.items()}
     for name, each in found.items():
         exact, probs = np.array(found["float32"]["probs"]), np.array(each["probs"])
         row = {

@@ -5,6 +5,7 @@ import platform
 import re
 import sys
 import tempfile
+import warnings
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +19,7 @@ BENCHMARKS = {
     "choice": models.choice,
     "steps": models.steps,
     "generation": models.generation,
+    "sampling": models.sampling,
     "server": models.server,
     "estimate": analysis.estimate,
     "unseen": analysis.unseen,
@@ -34,12 +36,14 @@ def machine() -> str:
     name = platform.processor() or platform.machine()
     with suppress(OSError, IndexError):
         name = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+        name += ", AVX-512" if "avx512f" in Path("/proc/cpuinfo").read_text() else ""
     return f"{name}, {os.cpu_count()} cores"
 
 
 def main(names: list[str]) -> None:
     if strange := set(names) - set(BENCHMARKS):
         sys.exit(f"Unknown benchmark {min(strange)}. Choose from: {', '.join(BENCHMARKS)}")
+    warnings.simplefilter("ignore")  # the product warns of its inputs, which are not the subject here
     (out := HERE.parent / "figures/speed").mkdir(exist_ok=True)
     for name in names or BENCHMARKS:
         with tempfile.TemporaryDirectory() as folder:

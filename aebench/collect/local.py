@@ -10,6 +10,7 @@ import copy
 import hashlib
 import platform
 import re
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -90,17 +91,20 @@ def _widen_head(model: Any) -> None:
     model.set_output_embeddings(head)
 
 # %% ../../nbs/api/collect/local.ipynb #190fd54a
-def _rounded(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    scale = rows.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127
-    return (rows / scale).round().to(torch.int8), scale
+def _largest(rows: torch.Tensor) -> torch.Tensor:
+    return rows.abs().amax(dim=-1, keepdim=True).clamp(min=1e-12)
 
 
 def _use_int8(layer: torch.nn.Linear) -> None:
-    weights, scale = _rounded(layer.weight.detach())
+    scales = _largest(weights := layer.weight.detach())[:, 0] / 127
+    with warnings.catch_warnings(action="ignore"):  # torch plans to move these functions
+        rounded = torch.quantize_per_channel(
+            weights, scales, torch.zeros(len(scales), dtype=torch.long), 0, torch.qint8
+        )
+        packed = torch.ops.quantized.linear_prepack(rounded, None)
 
     def forward(x: torch.Tensor) -> torch.Tensor:
-        inputs, own = _rounded(x.flatten(0, -2))
-        sums = (torch._int_mm(inputs, weights.T) * own * scale.T).unflatten(0, x.shape[:-1])
+        sums = torch.ops.quantized.linear_dynamic(x / (size := _largest(x)), packed, True) * size
         return sums if layer.bias is None else sums + layer.bias
 
     layer.forward = forward

@@ -28,7 +28,7 @@ def score(prompts: list[str], size: int) -> dict:
 
 
 if size == "search":  # on prompts of like length, as its sorted batches are
-    middle = sorted(prompts, key=len)[len(prompts) // 2 :][:32]
+    middle = sorted(prompts, key=len)[len(prompts) // 2 :][:16]
     print(json.dumps({"batch_size": min((16, 4, 1), key=lambda size: score(middle, size)["seconds"])}))
 else:
     print(json.dumps(score(prompts, int(size))))
