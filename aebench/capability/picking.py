@@ -28,8 +28,8 @@ def pick_chances(odds: np.ndarray, n: int) -> np.ndarray:
 # %% ../../nbs/api/capability/picking.ipynb #13b922ea
 def labelling_order(odds: np.ndarray, chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     "All rows, beginning with those that are picked."
-    shuffled = rng.permutation(len(odds))
-    line = shuffled[np.argsort(odds[shuffled], kind="stable")]
+    line = np.argsort(odds, kind="stable")
+    line = line[np.argsort(np.cumsum(chances[line]) + 4 * rng.random(len(odds)))]
     steps = rng.random() + np.arange(round(chances.sum()))
     picked = line[np.searchsorted(np.cumsum(chances[line]), steps).clip(max=len(odds) - 1)]
     waits = rng.exponential(size=len(odds)) / chances

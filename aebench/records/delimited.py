@@ -87,7 +87,8 @@ def _sheet_rows(sheet: Any, known: Known, strict: bool) -> Iterator[tuple[int, l
     )
     top = list(islice((row for row in rows if any(row[1])), _TOP))
     counts = [_named(cells, known) for _, cells in top]
-    return chain(top[counts.index(max(counts)) :], rows) if top and (max(counts) or not strict) else None
+    most = max(counts, default=0)
+    return chain(top[counts.index(most) :], rows) if top and (most or not strict) else None
 
 
 def _only_sheet(sheets: Sequence[Any], path: Path, known: Known) -> Table:
