@@ -177,7 +177,7 @@ class LocalModel(Backend):
         _fuse_gelu(model)
         if DTYPES[self.dtype] != torch.float32:
             _widen_head(model)
-        elif self.device.type == "cpu":
+        elif self.device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512":
             _use_onednn(model)
         for layer in model.modules() if self.dtype == "int8" else ():
             if type(layer) is torch.nn.Linear and layer is not model.get_output_embeddings():
