@@ -237,7 +237,9 @@ def collect(
     limit: Annotated[int | None, Option(help="Run only each task's first so many items.")] = None,
     max_prompt_tokens: Annotated[int, Option(help="Shorten contexts to fit this.")] = 2048,
     max_new_tokens: Annotated[int, Option(help="The longest reply.")] = 256,
-    batch_tokens: Annotated[int | None, Option(help="Tokens in a batch: 2048 on a CPU, else 8192.")] = None,
+    batch_tokens: Annotated[
+        int | None, Option(help="Tokens in a batch: 2048 for options on a CPU, else 8192.")
+    ] = None,
     device: Device = None,
     dtype: Dtype = None,
     revision: Revision = None,

@@ -3,6 +3,7 @@
 Large inputs are rows of the bundled study drawn again, or are simulated: only their time is of interest.
 """
 
+import compileall
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -86,9 +87,12 @@ def _command(work: str, *arguments: object, repeats: int = 1) -> Row:
 
 def start(folder: Path) -> list[Row]:
     _outputs(1000).drop(columns="label").to_csv(path := folder / "outputs.csv", index=False)
+    _outputs(1000, seed=1).to_csv(labelled := folder / "labelled.csv", index=False)
+    compileall.compile_dir(aebench.__path__[0], quiet=1)  # as pip does when it installs
     return [
         _command("aebench --help", "--help", repeats=5),
         _command("aebench estimate, 1,000 rows", "estimate", path, repeats=5),
+        _command("the same, with a reference", "estimate", path, "--reference", labelled, repeats=5),
     ]
 
 

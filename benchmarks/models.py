@@ -27,12 +27,13 @@ def _prompts(name: str, count: int) -> list[str]:
 
 
 def our_choices(count: int, dtype: str = "float32", without: str = "", start: int = 0) -> Row:
-    from aebench.collect import decoding, local, runner
+    from aebench.collect import decoding, local, runner, tuning
 
     local.transformers.LlamaForCausalLM  # noqa: B018  (imported here, as the peers' is, before the clock starts)
     off = {
         "prefix": patch.object(decoding, "shared_start", lambda *_: 0),
-        "onednn": patch.object(local, "_use_onednn", id),
+        "packing": patch.object(tuning, "_pack", id),
+        "keeping": patch.object(tuning, "_keep_freed_memory", lambda: None),
     }
     for name in without.split():
         off[name].start()
@@ -47,7 +48,7 @@ def our_choices(count: int, dtype: str = "float32", without: str = "", start: in
 
 
 def matmul_rates() -> Row:
-    """The machine's best fp32 rates, and the model's work for each token that is not shared."""
+    """The machine's fp32 rates, and the model's work for each token that is not shared."""
     import torch
 
     from aebench.collect.local import LocalModel
@@ -57,7 +58,8 @@ def matmul_rates() -> Row:
         "torch": lambda: x @ w.T,
         "onednn": lambda: torch.ops.mkldnn._linear_pointwise(x, w, None, "none", [], ""),
     }
-    rates = {name: 2 * 2048**3 / min(timed(way)[1] for _ in range(8)) / 1e9 for name, way in ways.items()}
+    seconds = np.array([[timed(way)[1] for _ in range(40)] for way in ways.values()])
+    rates = {"best": 2 * 2048**3 / seconds.min() / 1e9, "mean": 2 * 2048**3 / seconds.mean(1).min() / 1e9}
     model = LocalModel(SMOL, device="cpu")
     first, second = map(model.encoder.prompt, _prompts("mmlu", 2))
     shared = next(i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
@@ -71,16 +73,44 @@ def choice(folder: Path) -> list[Row]:
         path.write_text(json.dumps(prompts[start : start + 250]))
     theirs = partial(peer, "lm-eval", "lm_eval_peer.py", SMOL)
     size = theirs(halves[0], "search")["batch_size"]
-    rounds = [
-        (apart(our_choices, 250, "float32", "", start), theirs(path, size)) for start, path in halves.items()
-    ]
+    rounds, rates = [], []
+    for start, path in halves.items():
+        rates.append(apart(matmul_rates))
+        rounds.append((apart(our_choices, 250, "float32", "", start), theirs(path, size)))
     gap = max(np.abs(ours["probs"] - softmax(other["scores"], axis=1)).max() for ours, other in rounds)
     assert gap < 0.001
     ours, other = ([each | {"share": 0.5} for each in side] for side in zip(*rounds, strict=True))
-    reports, rates = {"ours": ours, f"lm-eval, batch of {size}": other}, apart(matmul_rates)
+    reports = {"ours": ours, f"lm-eval, batch of {size}": other}
     (row,) = compare("collect, 500 MMLU items", reports, f"probabilities within {gap:.0e}")
-    done = rates["flop"] * (sum(each["tokens"] for each in ours) - 500 * rates["shared"]) / row["our_seconds"]
-    return [row | {"our_gflops": done / 1e9, "matmul_gflops": max(rates["torch"], rates["onednn"])}]
+    tokens = sum(each["tokens"] for each in ours) - 500 * rates[0]["shared"]
+    row["our_gflops"] = rates[0]["flop"] * tokens / row["our_seconds"] / 1e9
+    row["matmul_gflops"] = max(each["best"] for each in rates)
+    return [row | {"sustained_gflops": np.mean([each["mean"] for each in rates])}]
+
+
+def profiled(work: str) -> Row:
+    from torch.profiler import profile
+
+    from aebench.collect import local
+
+    local.transformers.LlamaForCausalLM  # noqa: B018
+    with profile() as recorded:
+        seconds = (our_choices(100) if work == "options" else our_replies(work == "drawn replies"))["seconds"]
+    kinds = {
+        "products": ("_linear_pointwise", "::mm", "::addmm"),
+        "attention": ("attention",),
+        "packing": ("_reorder_linear_weight",),
+        "copying": ("::cat", "::index_select", "::copy_"),
+    }
+    shares = dict.fromkeys([*kinds, "other_tensor_work"], 0.0)
+    for each in recorded.key_averages():
+        kind = next((k for k, names in kinds.items() if any(n in each.key for n in names)), None)
+        shares[kind or "other_tensor_work"] += each.self_cpu_time_total / 1e6 / seconds
+    return {"work": work} | shares | {"python_and_files": 1 - sum(shares.values())}
+
+
+def profile(_: Path) -> list[Row]:
+    return [apart(profiled, work) for work in ("options", "greedy replies", "drawn replies")]
 
 
 def theorems() -> Row:
@@ -94,7 +124,9 @@ def sampling(_: Path) -> list[Row]:
 
 def steps(_: Path) -> list[Row]:
     ways = {"float32": (), "float32, no shared prefix": ("float32", "prefix")}
-    ways |= {"float32, no oneDNN": ("float32", "onednn"), "bfloat16": ("bfloat16",), "int8": ("int8",)}
+    ways |= {"float32, weights not packed": ("float32", "packing")}
+    ways |= {"float32, freed memory not kept": ("float32", "keeping")}
+    ways |= {"bfloat16": ("bfloat16",), "int8": ("int8",)}
     rows, found = [], {name: apart(our_choices, 32, *how) for name, how in ways.items()}
     for name, each in found.items():
         exact, probs = np.array(found["float32"]["probs"]), np.array(each["probs"])

@@ -18,6 +18,7 @@ from harness import HERE
 BENCHMARKS = {
     "choice": models.choice,
     "steps": models.steps,
+    "profile": models.profile,
     "generation": models.generation,
     "sampling": models.sampling,
     "server": models.server,

@@ -10,6 +10,7 @@ import copy
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from os.path import commonprefix
 from typing import Any
 
@@ -73,13 +74,21 @@ class Batch:
             )
             self._read(tokens.new_tensor([[token for token in start if token is not None]] * len(prompts)))
             return
-        if shared := shared_start(model, prompts):
-            tokens, self.mask = _padded([prompts[0][:shared]], "left", model.device)
-            self._read(tokens)
-            self.keep([0] * len(prompts))
-        tokens, mask = _padded([each[shared:] for each in prompts], "left", model.device)
-        self.mask = torch.cat([self.mask, mask], dim=1) if shared else mask
+        shared = shared_start(model, prompts)
+        tokens, self.mask = _padded([prompts[0][:shared]] if shared else prompts, "left", model.device)
         self._read(tokens)
+        if shared:
+            self._read_rest([each[shared:] for each in prompts])
+
+    def _read_rest(self, rests: Sequence[Tokens]) -> None:
+        (tokens, mask), shared = _padded(rests, "left", self.model.device), self.mask.shape[1]
+        mask = torch.cat([self.mask.expand(len(rests), -1), mask], dim=1)
+        joins, rows = [(tokens.shape[1] - len(each)) // 8 * 8 for each in rests], list[int]()
+        for start, end in pairwise(sorted({*joins, tokens.shape[1]})):
+            begun = [row for row, join in enumerate(joins) if join <= start]
+            self.keep([rows.index(row) if row in rows else 0 for row in begun])
+            rows, self.mask = begun, mask[begun, : shared + end]
+            self._read(tokens[begun, start:end])
 
     def _read(self, tokens: torch.Tensor) -> None:
         if self.seq2seq:

@@ -18,7 +18,8 @@ from .encoding import Tokens
 # %% ../../nbs/api/collect/drawing.ipynb #57855dd1
 def pick(logprobs: torch.Tensor, uniforms: Sequence[float], temperature: float) -> Tokens:
     "A token for each row."
-    ends = (logprobs.cpu().double() / temperature).softmax(-1).cumsum(-1)
+    ends = logprobs.cpu().to(torch.float64, copy=True)  # worked on in place: it has the vocabulary's width
+    ends.sub_(ends.amax(-1, keepdim=True)).div_(temperature).exp_().cumsum_(-1)
     points = torch.tensor(uniforms, dtype=torch.float64)[:, None] * ends[:, -1:]
     return torch.searchsorted(ends, points, right=True)[:, 0].clamp(max=ends.shape[1] - 1).tolist()
 

@@ -8,9 +8,7 @@ __all__ = ['DTYPES', 'pick_device', 'pick_dtype', 'resolve_revision', 'halving',
 # %% ../../nbs/api/collect/local.ipynb #51114470
 import copy
 import hashlib
-import platform
 import re
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -20,13 +18,13 @@ from typing import Any
 
 import torch
 import transformers
-from transformers.activations import NewGELUActivation
 
 from .backend import Backend
 from .decoding import generate, score_options
 from .drawing import draw
 from .encoding import Encoder, Request, Tokens, encode_within
 from .tasks import Asking, Item, Template
+from .tuning import tune
 from ..errors import InputError, unknown
 from ..records.store import Settings
 
@@ -66,48 +64,6 @@ def resolve_revision(name: str, revision: str | None) -> str:
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
     return f"sha256:{digest.hexdigest()}"
-
-# %% ../../nbs/api/collect/local.ipynb #52aa3dda
-def _fuse_gelu(model: torch.nn.Module) -> None:
-    "GPT-2 and T5 spell out GELU's tanh form in eight passes over memory; torch does the same sum in one."
-    for module in list(model.modules()):
-        for name, child in module.named_children():
-            if isinstance(child, NewGELUActivation):
-                setattr(module, name, torch.nn.GELU(approximate="tanh"))
-
-# %% ../../nbs/api/collect/local.ipynb #9fe7e19d
-def _use_onednn(model: torch.nn.Module) -> None:
-    if platform.machine().lower() in ("x86_64", "amd64") and hasattr(torch.ops.mkldnn, "_linear_pointwise"):
-        for layer in model.modules():
-            if type(layer) is torch.nn.Linear:
-                layer.forward = lambda x, layer=layer: torch.ops.mkldnn._linear_pointwise(
-                    x.contiguous(), layer.weight, layer.bias, "none", [], ""
-                )
-
-# %% ../../nbs/api/collect/local.ipynb #da315a2c
-def _widen_head(model: Any) -> None:
-    head = copy.deepcopy(model.get_output_embeddings()).float()  # a copy, since the embeddings may share it
-    head.register_forward_pre_hook(lambda _, inputs: (inputs[0].float(),))
-    model.set_output_embeddings(head)
-
-# %% ../../nbs/api/collect/local.ipynb #190fd54a
-def _largest(rows: torch.Tensor) -> torch.Tensor:
-    return rows.abs().amax(dim=-1, keepdim=True).clamp(min=1e-12)
-
-
-def _use_int8(layer: torch.nn.Linear) -> None:
-    scales = _largest(weights := layer.weight.detach())[:, 0] / 127
-    with warnings.catch_warnings(action="ignore"):  # torch plans to move these functions
-        rounded = torch.quantize_per_channel(
-            weights, scales, torch.zeros(len(scales), dtype=torch.long), 0, torch.qint8
-        )
-        packed = torch.ops.quantized.linear_prepack(rounded, None)
-
-    def forward(x: torch.Tensor) -> torch.Tensor:
-        sums = torch.ops.quantized.linear_dynamic(x / (size := _largest(x)), packed, True) * size
-        return sums if layer.bias is None else sums + layer.bias
-
-    layer.forward = forward
 
 # %% ../../nbs/api/collect/local.ipynb #8302e971
 def halving(run: Callable[[slice], list[Any]], count: int) -> list[Any]:
@@ -174,14 +130,7 @@ class LocalModel(Backend):
         )
         with self._loading():
             model = loader.from_pretrained(self.name, revision=self._asked, dtype=DTYPES[self.dtype])
-        _fuse_gelu(model)
-        if DTYPES[self.dtype] != torch.float32:
-            _widen_head(model)
-        elif self.device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512":
-            _use_onednn(model)
-        for layer in model.modules() if self.dtype == "int8" else ():
-            if type(layer) is torch.nn.Linear and layer is not model.get_output_embeddings():
-                _use_int8(layer)
+        tune(model, self.dtype, self.device)
         return model.to(self.device).eval()
 
     def identity(self) -> Settings:

@@ -29,6 +29,9 @@ from ..records.grading import recall
 from ..records.store import exclusive, stored_settings
 
 # %% ../../nbs/api/collect/runner.ipynb #e8505cbd
+_WRITING = 8192  # a step of writing has one token a row, so it takes many rows to keep even a CPU busy
+
+
 def batches(lengths: Mapping[int, int], budget: int) -> Iterator[list[int]]:
     "Rows in groups whose padded size is within `budget` tokens. A row counts as 32 at least, for its reply."
     order, start = sorted(lengths, key=lambda row: -lengths[row]), 0
@@ -147,7 +150,7 @@ def collect(
     limit: int | None = None,  # run only each task's first so many items
     max_prompt_tokens: int = 2048,  # shorten contexts to this
     max_new_tokens: int = 256,  # the longest reply
-    batch_tokens: int | None = None,  # tokens in a batch; 2,048 on a CPU, otherwise 8,192
+    batch_tokens: int | None = None,  # tokens in a batch; 2,048 for options on a CPU, otherwise 8,192
     device: str | None = None,  # cpu, cuda, cuda:N or mps
     dtype: str | None = None,  # float32, bfloat16, float16 or int8
     revision: str | None = None,  # the model's branch, tag or commit
@@ -184,7 +187,8 @@ def collect(
         ]
         summaries = []
         for each, journal in zip(tasks, journals, strict=True):
-            _run(backend, each, journal, batch_tokens or backend.batch_tokens)
+            usual = _WRITING if each.template.kind == "generation" else backend.batch_tokens
+            _run(backend, each, journal, batch_tokens or usual)
             summaries.append(_summary(journal))
     summary = pd.DataFrame(summaries)
     summary.attrs = backend.spent()

@@ -131,7 +131,7 @@ _SHORT_REPLY = 8
 class ServerModel(Backend):
     "A chat model behind OpenAI's interface. With `drawing` it gives random replies, and otherwise records."
 
-    dtype, batch_tokens = "server", 2048
+    dtype = "server"
 
     def __init__(
         self,
