@@ -1,14 +1,24 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
-CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
+# Not called CONDA, which some machines set to a folder.
+MAMBA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 BIN := "$(CURDIR)/.venv/bin"
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 REQUIREMENTS := settings.ini setup.py pyproject.toml constraints.txt
+# Notebooks then find this environment's kernel and commands before any other.
+JUPYTER := PATH="$(CURDIR)/.venv/bin:$$PATH" JUPYTER_PREFER_ENV_PATH=1 jupyter
 
-.PHONY: reproduce test lint fresh notebooks pytest export refit llama bench
+.PHONY: reproduce lab test lint fresh notebooks pytest installed export outputs refit bench
+.PHONY: docs readme links pages workflows quarto llama
 
 # Every table and figure, from the bundled records. Needs no model, so torch is not installed.
 reproduce: .venv/core
 	$(BIN)/aebench reproduce
+
+# FLAGS="--no-browser" passes flags on.
+lab: .venv/dev
+	$(JUPYTER) lab --LabApp.default_url=/lab/tree/nbs/index.ipynb $(FLAGS)
+
+## Checks
 
 test: lint fresh notebooks pytest
 
@@ -16,11 +26,12 @@ lint: .venv/dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy website
 
 # Fails if the package is not what the notebooks export.
 fresh: .venv/dev
 	@copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && cp -R nbs pyproject.toml "$$copy" && \
-	(cd "$$copy" && $(BIN)/nbdev-export) && diff -r -x __pycache__ "$$copy/aebench" aebench || \
+	(cd "$$copy" && $(BIN)/nbdev-export) && diff -r -x __pycache__ -x py.typed "$$copy/aebench" aebench || \
 	{ echo "The package is stale: run 'make export'." >&2; exit 1; }
 
 # The library notebooks and the guides. pytest runs the paper notebooks, through papermill.
@@ -28,8 +39,28 @@ notebooks: .venv/dev
 	OMP_NUM_THREADS=1 $(BIN)/nbdev-test
 
 # The tests of --base-url start a llama.cpp server, and are skipped without conda to install it.
-pytest: .venv/dev $(if $(CONDA),.tools/llama/ready)
+pytest: .venv/dev $(if $(MAMBA),.tools/llama/ready)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Installs a wheel, an sdist and a git URL, each in a new environment. ONLY=wheel tries one.
+installed: .venv/dev
+	$(BIN)/pytest tests/built/test_installed.py -k "$(ONLY)"
+
+workflows: .tools/actionlint/ready
+	.tools/actionlint/bin/actionlint
+
+## After an edit
+
+export: .venv/dev
+	$(BIN)/ruff format
+	$(BIN)/nbdev-export
+
+# Runs notebooks in a real kernel, and stores the outputs that the site shows. ONLY=PATH runs some.
+NOTEBOOKS = find $(or $(ONLY),nbs) -name '*.ipynb' -not -path '*/.*' | sort
+outputs: .venv/dev
+	$(NOTEBOOKS) | OMP_NUM_THREADS=1 xargs -P 2 -n 1 env $(JUPYTER) execute --inplace --log-level=WARN
+	$(NOTEBOOKS) | xargs $(BIN)/nbstripout --keep-output --keep-id \
+		--drop-output-type stream:stderr --extra-keys metadata.language_info
 
 # Fits the coefficients that ship in data/, and scores them, on the public study.
 refit: .venv/core
@@ -37,14 +68,39 @@ refit: .venv/core
 	cp figures/public/beyond_rules.json data/accuracy_rules.json
 	cp figures/public/holdout_prior.json data/unseen_prior.json
 
-# Side by side with other tools, for about half an hour. ONLY="estimate unseen" runs some of it.
+# Side by side with other tools, for about an hour. ONLY="estimate unseen" runs some of it.
 bench: .venv/dev $(foreach tool,llama r ppi nannyml lm-eval,.tools/$(tool)/ready)
 	$(BIN)/python benchmarks/run.py $(ONLY)
 
-# After editing a notebook.
-export: .venv/dev
-	$(BIN)/ruff format
-	$(BIN)/nbdev-export
+## The site
+
+WITH_QUARTO := PYTHONPATH="$(CURDIR)" $(if $(MAMBA),"$(MAMBA)" run --prefix "$(CURDIR)/.tools/quarto")
+
+# Writes the site to _docs/, from the outputs that the notebooks hold. It runs none of them.
+docs: readme
+	$(WITH_QUARTO) $(BIN)/nbdev-docs
+	cp -R figures LICENSE CITATION.cff _docs
+
+# These two files lie above nbs/, so their links to notebooks gain that folder.
+readme: .venv/docs quarto
+	rm -rf _proc index_files
+	$(WITH_QUARTO) $(BIN)/nbdev-readme
+	$(WITH_QUARTO) $(BIN)/nbdev-contributing
+	perl -pi -e 's{\]\((?:\./)?([\w/]+\.ipynb)}{](nbs/$$1}g' README.md CONTRIBUTING.md
+
+# After `make docs`: every internal link and anchor; and every page, in Chromium.
+links: .tools/lychee/ready
+	.tools/lychee/bin/lychee --offline --include-fragments --no-progress --root-dir "$(CURDIR)/_docs" \
+		--index-files index.html '_docs/**/*.html' README.md CONTRIBUTING.md data/README.md
+
+pages: .venv/dev
+	$(BIN)/pytest tests/built/test_site.py
+
+quarto: $(if $(MAMBA),.tools/quarto/ready)
+	@test -n "$(MAMBA)" || command -v quarto >/dev/null || { echo "The site needs Quarto. Install it from" \
+		"https://quarto.org/docs/get-started/, or install micromamba or conda, and make will fetch it." >&2; exit 1; }
+
+## Environments
 
 .venv/bin/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "aebench needs Python 3.11 or later: set PYTHON.")'
@@ -54,13 +110,17 @@ export: .venv/dev
 	$(INSTALL) .
 	@touch $@
 
-.venv/dev: $(REQUIREMENTS) | .venv/bin/python
-	$(INSTALL) '.[models,api,ray,dev]'
+.venv/docs: $(REQUIREMENTS) | .venv/bin/python
+	$(INSTALL) '.[docs]'
 	@touch .venv/core $@
 
+.venv/dev: $(REQUIREMENTS) | .venv/bin/python
+	$(INSTALL) '.[models,api,ray,dev]'
+	@touch .venv/core .venv/docs $@
+
 # Other people's programs, each in an environment of its own under .tools/.
-conda_create = @test -n "$(CONDA)" || { echo "$(1) comes from conda-forge: install micromamba or conda." >&2; exit 1; }; \
-	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/$(@D)" --override-channels --channel conda-forge $(1) && touch $@
+conda_create = @test -n "$(MAMBA)" || { echo "$(1) comes from conda-forge: install micromamba or conda." >&2; exit 1; }; \
+	"$(MAMBA)" create --yes --quiet --prefix "$(CURDIR)/$(@D)" --override-channels --channel conda-forge $(1) && touch $@
 pip_create = $(PYTHON) -m venv $(@D) && $(@D)/bin/python -m pip install --quiet $(1) && touch $@
 
 llama: .tools/llama/ready
@@ -69,7 +129,13 @@ llama: .tools/llama/ready
 	$(call conda_create,'llama.cpp=*=cpu*')
 
 .tools/quarto/ready:
-	$(call conda_create,quarto)
+	$(call conda_create,quarto=1.9)
+
+.tools/actionlint/ready:
+	$(call conda_create,actionlint)
+
+.tools/lychee/ready:
+	$(call conda_create,lychee=0.23)
 
 .tools/r/ready:
 	$(call conda_create,r-inext r-preseqr)

@@ -1,5 +1,6 @@
 """Reads the requirements from settings.ini, and puts the data and the paper notebooks into the wheel."""
 
+import json
 import shutil
 from configparser import ConfigParser
 from pathlib import Path
@@ -22,6 +23,11 @@ class BuildWithResources(build_py):
             target = Path(self.build_lib, "aebench", "_resources", folder)
             shutil.rmtree(target, ignore_errors=True)
             shutil.copytree(ROOT / folder, target, ignore=shutil.ignore_patterns(".*"))
+            for path in target.glob("*.ipynb"):  # papermill makes the outputs anew
+                notebook = json.loads(path.read_bytes())
+                for cell in notebook["cells"]:
+                    cell.get("outputs", []).clear()
+                path.write_text(json.dumps(notebook, indent=1), encoding="utf-8")
 
 
 setup(

@@ -7,14 +7,25 @@ __all__ = []
 
 # %% ../nbs/api/package.ipynb #aa8c8ff5
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from aebench.capability.estimation import estimate as estimate
+    from aebench.capability.result import Estimate as Estimate
+    from aebench.capability.suggestion import suggest as suggest
+    from aebench.collect.sampling import sample as sample
+    from aebench.errors import InputError as InputError
+    from aebench.knowsum.estimation import unseen as unseen
+    from aebench.knowsum.result import Unseen as Unseen
+    from aebench.report.driver import reproduce as reproduce
+    from aebench.resources import resource as resource
 
 # %% ../nbs/api/package.ipynb #e09b3555
 __version__ = "0.1.0"
 _HOMES = {"estimate": "capability.estimation", "Estimate": "capability.result"}
 _HOMES |= {"suggest": "capability.suggestion"}
 _HOMES |= {"unseen": "knowsum.estimation", "Unseen": "knowsum.result", "sample": "collect.sampling"}
-_HOMES |= {"reproduce": "report.driver", "InputError": "errors"}
+_HOMES |= {"reproduce": "report.driver", "InputError": "errors", "resource": "resources"}
 
 
 def __getattr__(name: str) -> Any:

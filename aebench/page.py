@@ -15,7 +15,7 @@ from typing import Any
 
 import pandas as pd
 
-from .errors import InputError
+from .errors import check_output
 from .records.store import atomic
 
 # %% ../nbs/api/page.ipynb #d33d604d
@@ -35,11 +35,7 @@ class Section:
 
 def check_page(path: object) -> None:
     "Refuse a path that is not for a page, before any work is done."
-    if path is None:
-        return
-    file = Path(str(path))
-    if file.suffix.lower() not in (".html", ".htm") or not file.parent.is_dir() or file.is_dir():
-        raise InputError(f"--report takes a .html file in a folder that exists, not {path}.")
+    check_output("--report", path, ".html", ".htm")
 
 
 def literal(text: object, most: int = 40) -> str:

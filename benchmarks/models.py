@@ -63,7 +63,11 @@ def matmul_rates() -> Row:
     model = LocalModel(SMOL, device="cpu")
     first, second = map(model.encoder.prompt, _prompts("mmlu", 2))
     shared = next(i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return rates | {"flop": 2 * model.model.num_parameters(exclude_embeddings=True), "shared": shared}
+    layers = [each for each in model.model.base_model.modules() if isinstance(each, torch.nn.Linear)]
+    return rates | {
+        "flop": sum(2 * each.in_features * each.out_features for each in layers),
+        "shared": shared,
+    }
 
 
 def choice(folder: Path) -> list[Row]:

@@ -201,7 +201,7 @@ def test_fail_under(cli, tmp_path):
         ({"options": "A,Z"}, "has no option 'Z'"),
         ({"level": 90}, "as 0.9 does"),
         ({"fail_under": float("nan")}, "from 0 to 1"),
-        ({"report": "page.csv"}, "takes a .html file"),
+        ({"report": "page.csv"}, "takes a .html or .htm file"),
     ],
 )
 def test_bad_arguments(bundled, options, message):

@@ -77,6 +77,15 @@ def test_labels_notice_a_stricter_judge(cosmos):
     assert sum(any("at odds" in warning for warning in result.warnings) for result in results) >= 15
 
 
+@pytest.mark.parametrize("padding", ["", "." * 4000, "\n" + "." * 4000], ids=["small", "large", "two lines"])
+@pytest.mark.parametrize("kind", ["csv", "jsonl"])
+def test_a_sheet_gives_back_text_that_looks_like_a_formula(tmp_path, kind, padding):
+    names = ["=a", "@b"] if kind == "csv" else ["=a", "'=b"]
+    rows = pd.DataFrame({"confidence": 0.7, "group": names * 150, "prompt": f"p{padding}"})
+    aebench.suggest(rows, 5, out=(out := tmp_path / f"sheet.{kind}"))
+    assert set(aebench.estimate(out, by="group")["group"]) == set(names)
+
+
 def test_the_command_line_keeps_every_row_and_column(cli, tmp_path):
     rows = [f"=cmd|{i};-{i + 1},5;-0,1;007" for i in range(30)] + ["refused;;;008"]
     (path := tmp_path / "new.csv").write_text("\n".join(["Prompt;logit_A;logit_B;Ticket No", *rows]))
@@ -122,7 +131,7 @@ def test_what_collect_recorded_survives(tmp_path, suffix):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"n": 0}, "from 1 up"), ({"width": 10}, "as 0.1 does"), ({"out": "rows.doc"}, "must end in")],
+    [({"n": 0}, "from 1 up"), ({"width": 10}, "as 0.1 does"), ({"out": "rows.doc"}, "takes a .csv")],
 )
 def test_bad_arguments(cosmos, options, message):
     with pytest.raises(InputError, match=message):

@@ -87,7 +87,7 @@ def in_panel(rules: dict[str, Rules], shapes: Sequence[Shape], kappa: np.ndarray
     known, size = rules[shapes[0].kind], len(shapes)
     if size < 2 or len({shape.kind for shape in shapes}) > 1:
         return None
-    if np.isnan(kappa).any() or kappa.sum() / (size * (size - 1)) < 0.05:
+    if not kappa.max() < 0.9 or kappa.sum() / (size * (size - 1)) < 0.05:
         return None
     rule, start = known.panel, np.array([alone(known, shape).centre for shape in shapes])
     facts = {name: np.array([shape.facts[name] for shape in shapes]) for name in shapes[0].facts}

@@ -17,7 +17,7 @@ import numpy as np
 from . import items
 from .items import Measure, Variant
 from .splits import Training, set_sums
-from ..errors import NotApplicable
+from ..errors import InputError, NotApplicable
 from ..records.table import Records
 
 # %% ../../nbs/api/capability/features.ipynb #97231681
@@ -51,7 +51,15 @@ class Feature:
 
     def __call__(self, sets: Sets) -> np.ndarray:
         "The feature with a last axis, also where it is a single number."
-        return self.compute(sets).reshape(*sets.rows.shape[:-1], -1)
+        values, wanted = np.asarray(self.compute(sets)), sets.rows.shape[:-1]
+        per_item = values.shape == sets.rows.shape and values.shape[-1] > 20  # longer than any of our vectors
+        if per_item or wanted not in (values.shape, values.shape[:-1]):
+            fault = f"has shape {values.shape} for sets of shape {wanted}. Reduce over axis=-1"
+        elif not np.isfinite(values).all():
+            fault = f"is not finite on {sets.records.name}. It cannot use a target's scores"
+        else:
+            return values.reshape(*wanted, -1)
+        raise InputError(f"The feature {self.description!r} {fault}.")
 
 # %% ../../nbs/api/capability/features.ipynb #3e2f2042
 def conf_count(threshold: float) -> Feature:

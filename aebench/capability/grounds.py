@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .default import Outlook
+from .outlook import Outlook
 from ..records.evidence import Confidences, Options, Replies
 from ..records.table import Records
 

@@ -14,10 +14,10 @@ import pandas as pd
 from .agreement import answers, coded, in_panel, is_worth_it, kappas
 from .guesses import shipped_rules
 from .judging import Finding, Question, Teacher, judge
-from .methods import make_method
 from .result import Estimate
 from ..errors import InputError, NotApplicable
 from ..records.columns import Table, groups
+from ..records.gold import GOLD
 from ..records.table import labels_at_once
 
 # %% ../../nbs/api/capability/grouping.ipynb #1f19698f
@@ -25,11 +25,15 @@ def _teachers(
     reference: Table | None, by: str, asked: Question, notes: list[str]
 ) -> dict[str | None, Teacher]:
     "Under each group's name its own labelled rows, and under None all of them, unless those mix models."
-    if reference is None or not (asked.method == "auto" or make_method(asked.method).needs_reference):
+    if reference is None:
+        return {}
+    from aebench.capability.methods import make_method
+
+    if not (asked.method == "auto" or make_method(asked.method).needs_reference):
         return {}
     reference = labels_at_once(reference, notes)
     parts = groups(reference, by) if by in reference.frame else {}
-    own = {key: part for key, (_, part) in parts.items() if any(map(part.has, ["score", "label", "answers"]))}
+    own = {key: part for key, (_, part) in parts.items() if any(map(part.has, GOLD))}
     of_others = asked.method == "auto" and by == "model" and len(own) > 1
     tables = [*own.items(), *([] if of_others else [(None, reference)])]
     return {key: Teacher(table, asked) for key, table in tables}
@@ -72,7 +76,7 @@ def _with_agreement(findings: dict[str, Finding]) -> dict[str, Finding]:
     if len(said) < len(outlooks) or len(said[0].index.intersection(said[1].index)) == 0:
         return findings
     kappa, models = kappas(coded(said)), {rows.model for name in outlooks if (rows := findings[name].rows)}
-    if len(models) < len(outlooks) or not kappa.max() < 0.9:
+    if len(models) < len(outlooks):
         return findings
     guesses = in_panel(shipped_rules(), [each.shape for each in outlooks.values()], kappa)
     for (name, outlook), guess in zip(outlooks.items(), guesses or [], strict=False):

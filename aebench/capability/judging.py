@@ -9,21 +9,24 @@ __all__ = ['Question', 'option_names', 'open_both', 'Teacher', 'Finding', 'by_na
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .default import Auto, Outlook
 from .grounds import basis, outlook_doubts, reference_doubts
-from .meta import MetaModel
-from .methods import make_method, naming_help
+from .outlook import Outlook, outlook_of
 from .result import Estimate
 from .splits import SET_SIZE
 from ..errors import InputError, NotApplicable, check_level, check_seed, is_within
+from ..plugins import load_plugins
 from ..records.api_logs import Reading
 from ..records.columns import Table
 from ..records.files import Source, require_renamed
 from ..records.gold import join_gold, open_gold
 from ..records.table import Records, as_records, given_scores, open_table
+
+if TYPE_CHECKING:  # a method's class imports scikit-learn, which takes longer than most estimates
+    from aebench.capability.default import Auto
 
 # %% ../../nbs/api/capability/judging.ipynb #b9beef9e
 @dataclass(frozen=True)
@@ -40,9 +43,11 @@ class Question:
     fail_under: float | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.method, str):
-            raise InputError(f"A method is given by its name. {naming_help()}")
-        make_method(self.method, self.variant)
+        load_plugins()
+        if not isinstance(self.method, str) or (self.method, self.variant) != ("auto", "ours"):
+            from aebench.capability.methods import make_method
+
+            make_method(self.method, self.variant)
         check_level(self.level)
         check_seed(self.seed)
         if self.fail_under is not None and not is_within(self.fail_under, 0, 1):
@@ -90,7 +95,9 @@ class Teacher:
         return as_records(self.table, options=self.question.options).labelled()
 
     @cached_property
-    def auto(self) -> Auto:
+    def auto(self) -> "Auto":
+        from aebench.capability.default import Auto
+
         return Auto(self.question.balanced).fit(self.records)
 
 
@@ -131,6 +138,9 @@ class Finding:
 # %% ../../nbs/api/capability/judging.ipynb #1bb50bcb
 def by_name(rows: Records, teacher: Teacher | None, asked: Question) -> Finding:
     "What a method other than `auto` makes of `rows`."
+    from aebench.capability.meta import MetaModel
+    from aebench.capability.methods import make_method
+
     method = make_method(asked.method, asked.variant, seed=asked.seed, set_size=min(SET_SIZE, len(rows)))
     warnings = list(rows.notes)
     if method.needs_reference:
@@ -183,5 +193,5 @@ def judge(target: Table, teacher: Teacher | None, asked: Question) -> Finding:
             )
         return Finding(asked, len(rows), rows, teacher, float(rows.score.mean()), warnings=warnings)
     warnings += reference_doubts(teacher.records, rows) if teacher else []
-    outlook = (teacher.auto if teacher else Auto(asked.balanced)).outlook(rows)
+    outlook = teacher.auto.outlook(rows) if teacher else outlook_of(rows, asked.balanced)
     return Finding(asked, len(rows), rows, teacher, outlook=outlook, warnings=warnings)

@@ -17,6 +17,7 @@ from .items import Variant
 from .regressors import REGRESSORS, Tuning
 from .splits import SET_SIZE, TRAINING_SETS, Training, draw_sets
 from ..errors import InputError, NotApplicable, unknown
+from ..plugins import load_plugins
 from ..records.table import Records
 
 # %% ../../nbs/api/capability/meta.ipynb #9f4c81ae
@@ -28,6 +29,8 @@ def threshold_in(name: str, prefix: str) -> float | None:
 
 def feature(name: str) -> Feature:
     "The feature called `name`."
+    if name not in FEATURES:
+        load_plugins()
     if name in (known := FEATURES | OPTIONAL_FEATURES):
         return known[name]
     if (threshold := threshold_in(name, "conf_count")) is None:
@@ -69,6 +72,7 @@ class MetaModel(Method):
         return Training(base, pool, draw_sets(pool, TRAINING_SETS, min(self.set_size, len(pool) // 2), rng))
 
     def _learn(self, reference: Records, training: Training) -> None:
+        load_plugins()
         if self.regressor not in REGRESSORS:
             raise unknown("meta-model", self.regressor, REGRESSORS)
         self.reference_, self.training_ = reference, training

@@ -18,10 +18,10 @@ from joblib.externals.loky import get_reusable_executor
 from scipy.stats import pearsonr
 
 from .base import Method
-from .features import FEATURES, PAPER_FEATURES, Sets
+from .features import FEATURES, OPTIONAL_FEATURES, PAPER_FEATURES, Sets
 from .items import VARIANTS, Variant
 from .meta import MetaModel
-from .methods import make_method, method_names
+from .methods import BEYOND, DIRECT, make_method, method_names
 from .regressors import REGRESSORS, Tuning, linear
 from .splits import paper_splits, target_sets
 from ..errors import NotApplicable, unknown
@@ -108,10 +108,21 @@ def _methods_rows(names: Sequence[str], *rest: Any) -> list[Row]:
     return [row for name in names for row in _method_rows(name, *rest)]
 
 # %% ../../nbs/api/capability/protocol.ipynb #a7b43ead
+def _registries() -> list[dict[str, Any]]:
+    return [FEATURES, OPTIONAL_FEATURES, REGRESSORS, DIRECT, BEYOND]
+
+
+def _in_worker(entries: list[dict[str, Any]], function: Callable[..., list[Row]], *job: Any) -> list[Row]:
+    "A worker's registries lack whatever was added in the caller's notebook."
+    for registry, theirs in zip(_registries(), entries, strict=True):
+        registry.update(theirs)
+    return function(*job)
+
+
 def _gather(function: Callable[..., list[Row]], jobs: Iterable[tuple[Any, ...]]) -> pd.DataFrame:
     jobs = list(jobs)
     parts = Parallel(n_jobs=min(cpu_count(), 4, len(jobs) or 1), max_nbytes=None)(
-        delayed(function)(*job) for job in jobs
+        delayed(_in_worker)(_registries(), function, *job) for job in jobs
     )
     get_reusable_executor(reuse=True).shutdown()  # idle workers would keep their memory for five minutes
     return pd.DataFrame([row for part in parts for row in part])

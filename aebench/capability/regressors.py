@@ -39,7 +39,11 @@ def linear(x: np.ndarray, y: np.ndarray, tuning: Tuning) -> Predictor:
     "Ordinary least squares."
     x_mean, y_mean = x.mean(axis=-2, keepdims=True), y.mean(axis=-1, keepdims=True)
     weights = np.linalg.pinv(_centred(x), rtol=1e-10) @ (y - y_mean)[..., None]
-    return lambda new: y_mean + ((new - x_mean) @ weights)[..., 0]
+    return partial(_on_line, x_mean, y_mean, weights)
+
+
+def _on_line(x_mean: np.ndarray, y_mean: np.ndarray, weights: np.ndarray, new: np.ndarray) -> np.ndarray:
+    return y_mean + ((new - x_mean) @ weights)[..., 0]
 
 # %% ../../nbs/api/capability/regressors.ipynb #e7681e74
 def _at_each_k(
@@ -58,16 +62,22 @@ def knn(x: np.ndarray, y: np.ndarray, tuning: Tuning) -> Predictor:
     fold = np.arange(y.shape[-1]) * 5 // y.shape[-1]
     held_out = _at_each_k(x, x, y, barred=fold[:, None] == fold)
     best = np.abs(held_out - y[..., None]).mean(axis=-2).round(12).argmin(axis=-1)[..., None, None]
-    return lambda new: np.take_along_axis(_at_each_k(new, x, y), best, axis=-1)[..., 0]
+    return partial(_at_best_k, x, y, best)
+
+
+def _at_best_k(x: np.ndarray, y: np.ndarray, best: np.ndarray, new: np.ndarray) -> np.ndarray:
+    return np.take_along_axis(_at_each_k(new, x, y), best, axis=-1)[..., 0]
 
 # %% ../../nbs/api/capability/regressors.ipynb #f5c8521d
 def split_by_split(make: Callable[[Tuning], Any], x: np.ndarray, y: np.ndarray, tuning: Tuning) -> Predictor:
     "A meta-model from a function that `make`s a scikit-learn regressor."
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         fitted = {split: make(tuning).fit(x[split], y[split]) for split in np.ndindex(y.shape[:-1])}
-    return lambda new: np.reshape(
-        [model.predict(new[split]) for split, model in fitted.items()], new.shape[:-1]
-    )
+    return partial(_by_each, fitted)
+
+
+def _by_each(fitted: dict[Any, Any], new: np.ndarray) -> np.ndarray:
+    return np.reshape([model.predict(new[split]) for split, model in fitted.items()], new.shape[:-1])
 
 # %% ../../nbs/api/capability/regressors.ipynb #be88d01e
 def _network(tuning: Tuning) -> Any:

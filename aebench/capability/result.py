@@ -17,12 +17,12 @@ from ..page import BLUE
 class Estimate:
     "The estimated mean score of `n` rows."
 
-    value: float
-    low: float | None
-    high: float | None
-    method: str
-    n: int
-    warnings: list[str] = field(default_factory=list)
+    value: float  # the estimated mean score
+    low: float | None  # the interval's lower end; None for a method that has no interval
+    high: float | None  # its upper end
+    method: str  # the method's name
+    n: int  # the rows that the estimate is of
+    warnings: list[str] = field(default_factory=list)  # reasons for doubt, in words
     level: float | None = None  # how often such an interval holds the truth
     labelled: int = 0  # the target's rows whose labels were used
     balanced: bool = False  # whether right answers were assumed to be spread evenly over the options

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import nnls
 from scipy.special import stdtrit
 
 # %% ../../nbs/api/capability/rules.ipynb #195787e0
@@ -60,6 +59,8 @@ TAILS, COVERED = 5, 0.915
 
 def fit_doubt(terms: Columns, errors: np.ndarray, to_cover: Any = slice(None)) -> Weights:
     "Weights under which `terms` add up to the squared scale of `errors`, and cover those `to_cover`."
+    from scipy.optimize import nnls  # slow to import, and needed only to fit
+
     x, squares = as_matrix(terms), errors**2
     variance = np.full(len(errors), squares.mean())
     for _ in range(12):

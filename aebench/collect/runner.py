@@ -25,6 +25,7 @@ from .suite import DATASETS, SUITES, load_dataset
 from .task_file import read_task
 from .tasks import Item, Task
 from ..errors import InputError, unknown
+from ..plugins import load_plugins
 from ..records.grading import recall
 from ..records.store import exclusive, stored_settings
 
@@ -164,6 +165,7 @@ def collect(
     ray: str | None = None,  # the address of a Ray cluster
 ) -> pd.DataFrame:
     "Run `model` on each task, carrying on from what `out` holds, and return a summary of each."
+    load_plugins()
     names = [task] if isinstance(task, str | Path) else list(task)
     if bool(names) == (suite is not None):
         raise InputError("Say what to run with either --task or --suite.")

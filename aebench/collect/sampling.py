@@ -20,7 +20,9 @@ from .retrieval import open_library, run_retrieval
 from .runner import require_weights
 from .tasks import Asking
 from ..errors import InputError, check_seed, unknown
-from ..knowsum.lists import is_list, split_list, without_reasoning
+from ..knowsum.lists import is_list, split_list
+from ..plugins import load_plugins
+from ..records.answering import without_reasoning
 from ..records.store import exclusive, read_stored
 
 # %% ../../nbs/api/collect/sampling.ipynb #34aa98d7
@@ -129,6 +131,7 @@ def sample(
     ray: str | None = None,  # the address of a Ray cluster
 ) -> pd.DataFrame:
     "Draw `n` replies, carrying on from what `out` holds, and return a summary of each answers file."
+    load_plugins()
     _check(app, prompt, split, temperature, any([questions, search, thesaurus]))
     check_seed(seed)
     require_sizes(

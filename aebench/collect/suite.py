@@ -18,7 +18,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from .tasks import ANSWER_OR_ABSTAIN, SHORT_ANSWER, Item, Task, Template
-from ..errors import InputError
+from ..errors import InputError, needing
 from ..records.download import fetch, manifest
 from ..records.public import BENCH_FILES
 from ..resources import local_copy
@@ -53,12 +53,8 @@ def _from_bench(name: str) -> tuple[str, Iterable[Row]]:
 def _from_hub(
     where: tuple[str, str | None, str], convert: Callable[[Row], Row], _: str
 ) -> tuple[str, Iterable[Row]]:
-    try:
+    with needing("models"):
         import datasets
-    except ModuleNotFoundError as error:
-        raise InputError(
-            "Downloading a dataset needs `datasets`: install aebench's `models` extra."
-        ) from error
     repository, config, split = where
     rows = datasets.load_dataset(repository, config, split=split, streaming=True)  # the one split only
     return ":".join(filter(None, where)), ({"id": i} | convert(row) for i, row in enumerate(rows))
@@ -129,7 +125,7 @@ def _read_copy(path: Path) -> list[Item]:
 
 
 def _items(name: str) -> tuple[str, list[Item]]:
-    if copy := local_copy(relative := f"tasks/{name}.jsonl.gz"):
+    if name in SUITES["aebench"] and (copy := local_copy(relative := f"tasks/{name}.jsonl.gz")):
         return f"AEBENCH_DATA/{relative}", _read_copy(copy)
     try:
         source, rows = DATASETS[name].download(name)
@@ -148,5 +144,6 @@ def load_dataset(name: str) -> Task:
     if not items:
         raise InputError(f"The dataset {name} from {source} has no items.")
     items = [replace(item, question=item.question or dataset.question) for item in items[:10_000]]
-    right = {item.label for item in items if item.label is not None and dataset.template.kind == "choice"}
+    shuffled = dataset.template.kind == "choice" and name in SUITES["aebench"]  # a user's may not be
+    right = {item.label for item in items if item.label is not None and shuffled}
     return Task(name, dataset.template, items, source, tuple(ascii_uppercase[i] for i in sorted(right)))

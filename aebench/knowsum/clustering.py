@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, needing
 
 # %% ../../nbs/api/knowsum/clustering.ipynb #f682d6ee
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -20,12 +20,10 @@ EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 @cache
 def _embedder() -> Any:
-    try:
+    with needing("models"):
         from sentence_transformers import SentenceTransformer
-
+    try:
         return SentenceTransformer(EMBEDDER)
-    except ModuleNotFoundError as error:
-        raise InputError(f"Clustering needs {error.name}: install aebench's `models` extra.") from error
     except OSError as error:
         raise InputError(f"The model {EMBEDDER} cannot be loaded: {error}") from error
 

@@ -14,7 +14,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, NotApplicable, check_level, check_seed, is_within, unknown
+from aebench.errors import (
+    InputError,
+    NotApplicable,
+    check_level,
+    check_output,
+    check_seed,
+    is_within,
+    unknown,
+)
 from .catalogues import open_catalogue
 from .clustering import THRESHOLD
 from .forecasts import METHODS, Forecast, K, backtest
@@ -24,6 +32,7 @@ from .result import Unseen, curve
 from .samples import Sample
 from .spectra import Spectrum, coverage, skr
 from ..page import check_page
+from ..plugins import load_plugins
 from ..records.answers import Answers, is_spectrum, open_answers, read_spectrum
 from ..records.columns import Table, groups
 from ..records.delimited import plain_name
@@ -166,7 +175,7 @@ def _save_plot(results: Mapping[Any, Unseen], path: Path) -> None:
         figure.savefig(draft, format=path.suffix[1:].lower(), dpi=130)
 
 # %% ../../nbs/api/knowsum/estimation.ipynb #4633a5a2
-def _check(t: object, k: object, gain: object, threshold: object, plot: str | Path | None) -> None:
+def _check(t: object, k: object, gain: object, threshold: object) -> None:
     fine_k = k in (None, "cv") or is_within(k, 1, 100, whole=True)
     fine_gain = gain is None or is_within(gain, 1, 1e15, whole=True)
     rules = {
@@ -175,9 +184,6 @@ def _check(t: object, k: object, gain: object, threshold: object, plot: str | Pa
         f"The gain must be a whole number from 1 up, not {gain!r}.": fine_gain,
         f"The threshold is a cosine distance from 0 to 2, not {threshold!r}.": is_within(threshold, 0, 2),
     }
-    if plot is not None:
-        fits = Path(plot).suffix.lower() in (".png", ".pdf", ".svg") and Path(plot).parent.is_dir()
-        rules[f"--plot takes a .png, .pdf or .svg file in a folder that exists, not {plot}."] = fits
     if broken := [rule for rule, kept in rules.items() if not kept]:
         raise InputError(broken[0])
 
@@ -201,7 +207,9 @@ def unseen(
 ) -> Unseen | pd.DataFrame:
     "Estimate how many distinct items a model would give if it were asked `t` times as often again."
     distance = THRESHOLD if threshold is None else threshold
-    _check(t, k, gain, distance, plot)
+    load_plugins()
+    _check(t, k, gain, distance)
+    check_output("--plot", plot, ".png", ".pdf", ".svg")
     check_level(level)
     check_page(report)
     check_seed(seed)

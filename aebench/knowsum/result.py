@@ -48,29 +48,29 @@ def _ratio(skr: float | None) -> str:
 class Unseen:
     "What a sample has shown, and what `t` times as many queries again would add."
 
-    seen: int
-    unseen: float
-    total: float
-    skr: float | None
-    low: float | None
-    high: float | None
-    method: str
-    t: float
-    level: float
+    seen: int  # distinct items in the sample
+    unseen: float  # new items to expect
+    total: float  # the sum of the two
+    skr: float | None  # seen over total; None if the estimator failed
+    low: float | None  # the lower bound on the total; None for a method that has no interval
+    high: float | None  # the upper bound
+    method: str  # the estimator's name
+    t: float  # how many times as many queries again
+    level: float  # how often such an interval holds the truth
     clipped: bool  # the estimate was impossible, and is at its bound
     n: int  # valid answers
-    queries: int
-    invalid: float  # the share of answers that were
-    coverage: float
-    paper_total: float  # by KnowSum's own estimator
-    paper_skr: float | None
-    paper_k: int
-    backtest_t: float | None
-    backtest_error: float | None
-    gain: int
+    queries: int  # the queries that gave them
+    invalid: float  # the share of answers that were invalid
+    coverage: float  # the chance that the next answer is an item already seen
+    paper_total: float  # the total by KnowSum's own estimator
+    paper_skr: float | None  # its SKR
+    paper_k: int  # its number of terms
+    backtest_t: float | None  # the t at which a part of the sample could predict the whole
+    backtest_error: float | None  # the mean relative error of those predictions
+    gain: int  # a number of new items
     gain_queries: int | None  # the further queries that `gain` new items should take
-    curve: list[dict[str, Any]]
-    warnings: list[str]
+    curve: list[dict[str, Any]]  # the total and its bounds at some numbers of queries
+    warnings: list[str]  # reasons for doubt, in words
     _forecast: Forecast = field(repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:

@@ -20,6 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
+from .answering import without_reasoning
 from .api_logs import is_api_log, replies_in
 from .columns import Table
 from .delimited import plain_name
@@ -65,7 +66,7 @@ def _said(table: Table) -> Table:
     if not is_api_log(table):
         return table
     facts, replies = replies_in(table)
-    texts = [reply.text.rpartition("</think>")[2].partition("<think>")[0] for reply in replies]
+    texts = [without_reasoning(reply.text) for reply in replies]
     return Table.of(facts.assign(answer=texts), table.name)
 
 

@@ -23,6 +23,7 @@ from .delimited import Known, from_delimited, from_workbook, plain_name
 from .limits import MAX_CELLS, require_within
 from .store import read_stored
 from .text import PARQUET, ZIP, is_json, magic, read_utf8
+from .writing import restored_column
 
 # %% ../../nbs/api/records/files.ipynb #c3f04784
 def _json_values(text: str) -> Iterator[tuple[int, Any]]:
@@ -76,7 +77,9 @@ def from_bytes(data: bytes, name: str, known: Known) -> Table:
     large = len(data) > bulk.BULK
     if is_json(data):
         return large and bulk.bulk_json_lines(data, name) or _from_json(data.decode(), name)
-    return large and bulk.bulk_delimited(data, name, known) or from_delimited(data.decode(), name, known)
+    table = large and bulk.bulk_delimited(data, name, known) or from_delimited(data.decode(), name, known)
+    ours = "to_label" in map(plain_name, table.frame)  # `suggest` wrote it, with its formulas made inert
+    return replace(table, frame=table.frame.apply(restored_column)) if ours else table
 
 
 def open_file(path: Path, known: Known) -> Table:

@@ -26,7 +26,6 @@ from .grading import recall
 from .harness import is_harness_log, read_harness_folder, read_harness_log
 from .labels import label_indices
 from .tokens import TokenCounts, read_token_counts
-from .writing import restored
 
 # %% ../../nbs/api/records/table.ipynb #5409b4f2
 _KEPT = ["id", "group", "model", "dataset", "prompt", "token_counts", "prediction"]
@@ -202,8 +201,6 @@ def open_table(
     table = read_table(
         read_harness_folder(Path(str(source))) if is_folder else source, _is_ours, column, name, convert
     )
-    if "to_label" in table.frame and table.unit == "line":
-        table.frame = table.frame.apply(lambda cells: cells.map(restored) if cells.dtype == object else cells)
     named = set(filter(table.has, table.renamed.values()))
     options = {each for each in table.frame if WIDE.fullmatch(each)}
     evidence = [

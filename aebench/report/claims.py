@@ -15,14 +15,15 @@ import numpy as np
 import pandas as pd
 
 from ..capability.features import FEATURES, PAPER_FEATURES
-from ..capability.methods import DIRECT
+from ..capability.methods import DIRECT, is_papers
 from .combined import linear_name
 from .summary import CASE
 
 # %% ../../nbs/api/report/claims.ipynb #c795d171
 def _errors(rows: pd.DataFrame, column: str = "mae") -> pd.DataFrame:
     "Cases down, methods across, and NaN where a method did not run."
-    return rows[rows["variant"] == "paper"].pivot(index=CASE, columns="method", values=column)
+    errors = rows[rows["variant"] == "paper"].pivot(index=CASE, columns="method", values=column)
+    return errors[list(filter(is_papers, errors))]
 
 
 def _ahead(errors: pd.DataFrame, own: pd.Series, rivals: list[str]) -> pd.DataFrame:
@@ -31,7 +32,9 @@ def _ahead(errors: pd.DataFrame, own: pd.Series, rivals: list[str]) -> pd.DataFr
 # %% ../../nbs/api/report/claims.ipynb #aa484b52
 def avg_train_leads(rows: pd.DataFrame) -> pd.DataFrame:
     errors = _errors(rows)
-    return _ahead(errors, errors["avg_train"], [name for name in DIRECT if name != "avg_train"])
+    return _ahead(
+        errors, errors["avg_train"], [name for name in filter(is_papers, DIRECT) if name != "avg_train"]
+    )
 
 
 def uncertainty_leads(rows: pd.DataFrame) -> pd.DataFrame:

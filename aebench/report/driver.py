@@ -22,6 +22,7 @@ from unittest.mock import patch
 from ..capability.protocol import get_profile
 from ..errors import InputError, NotebookFailed, check_seed, unknown
 from ..knowsum.study import SETTINGS, answer_files
+from ..plugins import load_plugins
 from ..records.series import public_answers
 from ..records.store import exclusive
 from ..records.study import load_study, stored_in, study_name, unfinished
@@ -109,6 +110,7 @@ def reproduce(
     seed: int = 0,
 ) -> list[Path]:
     "Regenerate the papers' tables and figures from a study, and return the files written."
+    load_plugins()
     only = [only] if isinstance(only, str) else only
     notebooks = paper_notebooks(only)
     get_profile(profile)

@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 
 from ..capability.protocol import get_profile
 from ..knowsum.study import SETTINGS, digest, load_series
+from ..plugins import load_plugins
 from ..records.store import atomic
 from ..records.study import load_study, study_name
 from .plots import use_style
@@ -29,9 +30,12 @@ class Output:
 
     def __init__(self, notebook: str, settings: dict[str, Any], out: str | None) -> None:
         self.notebook, self.settings = notebook, settings
-        self.folder = Path(out) if out else resource("data").parent / "figures" / settings["study"]
+        clone = resource("data").parent  # in an installed package, it has no figures
+        home = clone / "figures" if (clone / "figures").is_dir() else Path("figures")
+        self.folder = Path(out) if out else home / settings["study"]
         self.folder.mkdir(parents=True, exist_ok=True)
         self.files: list[str] = []
+        load_plugins()
         use_style()
 
     def write(self, name: str, text: str) -> None:

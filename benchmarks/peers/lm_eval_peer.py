@@ -29,6 +29,7 @@ def score(prompts: list[str], size: int) -> dict:
 
 if size == "search":  # on prompts of like length, as its sorted batches are
     middle = sorted(prompts, key=len)[len(prompts) // 2 :][:16]
+    score(middle[:4], 4)  # so that the first size does not pay for the warm-up
     print(json.dumps({"batch_size": min((16, 4, 1), key=lambda size: score(middle, size)["seconds"])}))
 else:
     print(json.dumps(score(prompts, int(size))))

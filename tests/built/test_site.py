@@ -1,0 +1,84 @@
+"""The site in _docs/, served on loopback and read in a real browser."""
+
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = sorted(
+    path.relative_to(ROOT / "nbs").with_suffix(".html").as_posix()
+    for path in (ROOT / "nbs").rglob("*.ipynb")
+    if ".ipynb_checkpoints" not in path.parts
+)
+FAULTS = r"""() => {
+    const main = document.querySelector("main").cloneNode(true);
+    main.querySelectorAll("pre, code, math").forEach(each => each.remove());
+    return {
+        "is too wide": document.documentElement.scrollWidth > innerWidth,
+        "has a broken image": [...document.images].some(image => !image.naturalWidth),
+        "has no title": !document.querySelector("h1.title"),
+        "shows raw markup": /\$[^$\n]*[\\_^][^$\n]*\$|\]\(|\{#|:::|\|-{2,}/.test(main.textContent),
+        "shows a directive": /^#\|/m.test(document.querySelector("main").innerText),
+    };
+}"""
+
+
+@pytest.fixture(scope="module")
+def site():
+    """An address with a path, as a project has on GitHub Pages."""
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+    assert (ROOT / "_docs/index.html").exists(), "Run make docs first."
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=ROOT)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/_docs/"
+        server.shutdown()
+
+
+@pytest.fixture
+def page(browser, site):
+    """A tab that reaches nothing but the site, and keeps a list of what went wrong."""
+    tab = browser.new_page()
+    tab.faults = []
+    tab.route(
+        lambda url: not url.startswith(site),
+        lambda route: (tab.faults.append(route.request.url), route.abort()),
+    )
+    tab.on("pageerror", lambda error: tab.faults.append(f"{tab.url}: {error}"))
+    tab.on("response", lambda reply: reply.status < 400 or tab.faults.append(reply.url))
+    yield tab
+    tab.close()
+
+
+def test_every_page_on_a_desktop_and_on_a_phone(page, site):
+    for name in PAGES:
+        page.goto(site + name)
+        for width in (1280, 375):
+            page.set_viewport_size({"width": width, "height": 800})
+            page.faults += [
+                f"{name} {what} at {width}" for what, found in page.evaluate(FAULTS).items() if found
+            ]
+    assert len(PAGES) > 100 and page.faults == []
+
+
+def test_search_finds_a_formula(page, site):
+    page.goto(site + "guides/estimate.html")
+    page.click("#quarto-search button")
+    page.fill(".aa-Input", "Pitman")
+    page.click(".aa-Item a[href*='knowsum/pitman_yor.html']")
+    page.wait_for_url("**/pitman_yor.html*")
+    assert page.locator("math[display=block]").first.bounding_box()["height"] > 20
+    assert page.faults == []
+
+
+def test_a_name_leads_to_its_source(page, site):
+    page.goto(site + "guides/add_a_method.html")
+    page.click("main a:has(code:text-is('Sets'))")
+    page.wait_for_url("**/api/capability/features.html#def-Sets")
+    assert "class Sets:" in page.inner_text("p:has(#def-Sets) + .exported")
