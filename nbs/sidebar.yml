@@ -176,6 +176,7 @@ website:
               - api/report/matcher.ipynb
               - api/report/holdout.ipynb
               - api/report/holdout_plots.ipynb
+              - api/report/plateau.ipynb
               - api/report/plots.ipynb
               - api/report/text.ipynb
           - section: "The package"

@@ -1,6 +1,7 @@
 """Every method against a second, plain implementation that shares no code with the package."""
 
 import math
+import pickle
 from statistics import fmean
 
 import numpy as np
@@ -190,6 +191,7 @@ def test_contract(bundled, name):
     assert all(key.endswith("_") for key in vars(method).keys() - parameters.keys())
     value = method.estimate(target)
     assert 0 <= value <= 1
+    assert pickle.loads(pickle.dumps(method)).estimate(target) == value
     assert clone(method).fit(reference).estimate(target.assign(score=1 - target["score"])) == value
 
 

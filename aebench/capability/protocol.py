@@ -24,7 +24,7 @@ from .meta import MetaModel
 from .methods import BEYOND, DIRECT, make_method, method_names
 from .regressors import REGRESSORS, Tuning, linear
 from .splits import paper_splits, target_sets
-from ..errors import NotApplicable, unknown
+from ..errors import InputError, NotApplicable, unknown
 from ..records.study import Case, Study
 
 # %% ../../nbs/api/capability/protocol.ipynb #0f03e7f3
@@ -95,6 +95,9 @@ def _each_variant(differs: bool, run: Callable[[Variant], list[Row]]) -> Iterato
 
 
 def _method_rows(name: str, source: Case, targets: Sequence[Case], profile: Profile, seed: int) -> list[Row]:
+    if name in ("auto", "isotonic", "cot"):
+        raise InputError(f"{name} cannot be fitted on many splits at once. The notebook beyond scores it.")
+
     def run(variant: Variant) -> list[Row]:
         method = make_method(name, variant, seed=seed, draws=profile.draws)
         rows = _evaluate(method, source, targets, profile, seed)

@@ -6,11 +6,10 @@
 __all__ = ['Estimate']
 
 # %% ../../nbs/api/capability/result.ipynb #d56616a4
-import html
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..page import BLUE
+from ..page import BLUE, as_html
 
 # %% ../../nbs/api/capability/result.ipynb #0086bfe4
 @dataclass(frozen=True)
@@ -43,9 +42,7 @@ class Estimate:
         return f"{self._first_line()}\n{self.basis}".strip()
 
     def _repr_html_(self) -> str:
-        warnings = "".join(f"<li>{html.escape(warning)}</li>" for warning in self.warnings)
-        text = f"<p><b>{html.escape(self._first_line())}</b><br>{html.escape(self.basis)}</p>"
-        return text + (f"<ul>{warnings}</ul>" if warnings else "")
+        return as_html([self._first_line(), self.basis], self.warnings)
 
     def plot(self, ax: Any = None, label: str | None = None) -> Any:
         "Draw the estimate from 0 to 1, beside its `label` or its method. Several may share an axis."

@@ -14,10 +14,10 @@ from typing import Any
 
 import pandas as pd
 
+from .journal import require_weights
 from .loading import Where, require_sizes, running
 from .replies import Sampler
 from .retrieval import open_library, run_retrieval
-from .runner import require_weights
 from .tasks import Asking
 from ..errors import InputError, check_seed, unknown
 from ..knowsum.lists import is_list, split_list

@@ -48,7 +48,7 @@ def _curves(results: Results) -> Section:
 
 def _total(result: Unseen, method: str) -> int | None:
     own = result._forecast
-    forecast = Forecast(own.sample, method, None, own.size, own.seed)
+    forecast = Forecast(own.sample, method, own.k, own.size, own.seed)
     return None if forecast.raw(result.t) < 0 else round(result.seen + forecast.new(result.t))
 
 

@@ -6,7 +6,6 @@
 __all__ = ['curve', 'Unseen']
 
 # %% ../../nbs/api/knowsum/result.ipynb #298fe425
-import html
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from .forecasts import Forecast
 from .spectra import discovered
+from ..page import as_html
 
 # %% ../../nbs/api/knowsum/result.ipynb #ea80a175
 def curve(forecast: Forecast, ts: np.ndarray, level: float) -> list[dict[str, Any]]:
@@ -109,9 +109,7 @@ class Unseen:
         return "\n".join([*self.sentences(), "", f"{'queries':>12} {'items':>10}", start, *points])
 
     def _repr_html_(self) -> str:
-        first, *rest = map(html.escape, self.sentences())
-        warnings = "".join(f"<li>{html.escape(warning)}</li>" for warning in self.warnings)
-        return f"<p><b>{first}</b><br>{'<br>'.join(rest)}</p>" + (f"<ul>{warnings}</ul>" if warnings else "")
+        return as_html(self.sentences(), self.warnings)
 
     def plot(self, ax: Any = None, label: str | None = None) -> Any:
         "Draw the discovery curve: solid where seen, dashed where forecast. Several may share an axis."

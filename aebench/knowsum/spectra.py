@@ -65,7 +65,7 @@ def discovered(spectrum: Spectrum, m: int, n: int | None = None) -> float:
 
 # %% ../../nbs/api/knowsum/spectra.ipynb #75ca2985
 def binomial(k: int, p: float) -> np.ndarray:
-    "The log-probabilities of 0 to `k` successes in `k` trials."
+    "The log-probabilities of 0 to `k` successes in `k` trials. scipy.stats is slow to import."
     j = np.arange(k + 1)
     return gammaln(k + 1) - gammaln(j + 1) - gammaln(k - j + 1) + xlogy(j, p) + xlog1py(k - j, -p)
 

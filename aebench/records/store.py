@@ -31,8 +31,11 @@ def atomic(path: Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         draft.replace(path)
         with suppress(OSError):  # the new name must reach the disk too, where a folder can be flushed
-            os.fsync(folder := os.open(path.parent, os.O_RDONLY))
-            os.close(folder)
+            folder = os.open(path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
     finally:
         draft.unlink(missing_ok=True)
 
