@@ -58,7 +58,7 @@ export: .venv/dev
 # Runs notebooks in a real kernel, and stores the outputs that the site shows. ONLY=PATH runs some.
 NOTEBOOKS = find $(or $(ONLY),nbs) -name '*.ipynb' -not -path '*/.*' | sort
 outputs: .venv/dev
-	$(NOTEBOOKS) | OMP_NUM_THREADS=1 xargs -P 2 -n 1 env $(JUPYTER) execute --inplace --log-level=WARN
+	$(NOTEBOOKS) | OMP_NUM_THREADS=1 xargs -P 2 -n 5 env $(JUPYTER) execute --inplace
 	$(NOTEBOOKS) | xargs $(BIN)/nbstripout --keep-output --keep-id \
 		--drop-output-type stream:stderr --extra-keys metadata.language_info
 
