@@ -86,7 +86,7 @@ readme: .venv/docs quarto
 	rm -rf _proc index_files
 	$(WITH_QUARTO) $(BIN)/nbdev-readme
 	$(WITH_QUARTO) $(BIN)/nbdev-contributing
-	perl -pi -e 's{\]\((?:\./)?([\w/]+\.ipynb)}{](nbs/$$1}g' README.md CONTRIBUTING.md
+	perl -pi -e 's{\]\((?:\./)?([\w/]+\.ipynb)}{](nbs/$$1}g; s/data-fig-alt=/alt=/' README.md CONTRIBUTING.md
 
 # After `make docs`: every internal link and anchor; and every page, in Chromium.
 links: .tools/lychee/ready

@@ -26,14 +26,14 @@ class ShowSource(Processor):
     """Keeps the exported code in its page, where nbdev would show signatures only. Imports are folded."""
 
     def begin(self) -> None:
-        cells = []
+        cells, self.exports = [], any("export" in cell.directives_ for cell in self.nb.cells)
         for cell in self.nb.cells:
             statements, exported = _statements(cell), "export" in cell.directives_
             if cell.cell_type == "code" and cell.directives_.keys() & {"hide", "default_exp"}:
                 continue
             importing = statements and isinstance(statements[0], ast.Import | ast.ImportFrom)
-            if importing and "api" in Path(self.nb.path_).parts[-3:-1] and not cell.outputs:
-                summary = "Imports" if exported else "Imports for the examples"
+            if importing and not cell.outputs and not re.search(r"nbs/(guides/|index)", str(self.nb.path_)):
+                summary = "Imports" if exported or not self.exports else "Imports for the examples"
                 cell.source = f'#| code-fold: true\n#| code-summary: "{summary}"\n{cell.source}'
             if exported:
                 cell.source = f"#| classes: exported\n{cell.source}"
@@ -77,3 +77,10 @@ class Link(Processor):
         for output in cell.get("outputs", []):
             if "text/markdown" in output.get("data", {}):
                 output["data"]["text/markdown"] = self._rewritten("".join(output["data"]["text/markdown"]))
+
+
+def plain_html(cell: Any) -> None:
+    """Hands over an HTML output as Markdown, or Quarto would load jQuery and RequireJS from a CDN."""
+    for data in (output.get("data", {}) for output in cell.get("outputs", [])):
+        if html := "".join(data.pop("text/html", "")):
+            data["text/markdown"] = f"::: from-code\n````{{=html}}\n{html}\n````\n:::\n"

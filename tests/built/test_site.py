@@ -64,7 +64,7 @@ def test_every_page_on_a_desktop_and_on_a_phone(page, site):
             page.faults += [
                 f"{name} {what} at {width}" for what, found in page.evaluate(FAULTS).items() if found
             ]
-    assert len(PAGES) > 100 and page.faults == []
+    assert len(PAGES) > 100 and not page.faults, "\n".join(page.faults)
 
 
 def test_search_finds_a_formula(page, site):
