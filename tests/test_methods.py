@@ -89,7 +89,7 @@ def feature(name, items, base, variant):
 
 
 REGRESSORS = {
-    "linear": LinearRegression(tol=1e-10),
+    "linear": LinearRegression(**({"tol": 1e-10} if "tol" in LinearRegression().get_params() else {})),
     "knn": GridSearchCV(
         KNeighborsRegressor(weights="distance"),
         {"n_neighbors": range(1, 11)},

@@ -15,7 +15,7 @@ def visit(browser):
     def open_page(path):
         page, events = browser.new_page(viewport={"width": 375, "height": 700}), []
         for kind in ("dialog", "pageerror", "request"):
-            page.on(kind, events.append)
+            page.on(kind, lambda event: events.append(event))
         page.goto(path.as_uri())
         assert [event.url for event in events if not event.url.startswith("data:")] == [path.as_uri()]
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0 && image.alt)")

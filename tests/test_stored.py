@@ -13,6 +13,7 @@ import pytest
 import aebench
 from aebench import InputError
 from aebench.collect.runner import collect
+from aebench.records.store import read_stored, write_stored
 
 FLAN, VERSION_1 = "google/flan-t5-small", Path(__file__).parent / "files/format_1"
 
@@ -65,7 +66,8 @@ def test_a_newer_format_is_refused_by_name(tmp_path, version):
 def test_no_room_to_write(command, tmp_path):
     out = shutil.copytree(VERSION_1, tmp_path / "run")
     before = {path.name: path.read_bytes() for path in out.iterdir()}
-    room = len(before["answers.replies.parquet"]) + 500  # enough for a batch, and not for them all
+    write_stored(*read_stored(out / "answers.replies.parquet"), sized := tmp_path / "sized.parquet")
+    room = sized.stat().st_size + 500  # enough for a batch, and not for them all
 
     arguments = [
         "--model",
