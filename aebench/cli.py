@@ -79,7 +79,8 @@ def reproduce(
         list[str] | None,
         Option(
             metavar="NAME ...",
-            help="Of datasets, rq1, rq2, rq3, verdicts, beyond, knowledge, retrieval, diversity, holdout.",
+            help="Run only these notebooks, of datasets, rq1, rq2, rq3, verdicts, beyond, knowledge, "
+            "retrieval, diversity and holdout.",
         ),
     ] = None,
     profile: Annotated[str, Option(help="quick, or paper (hours).")] = "quick",
@@ -90,7 +91,11 @@ def reproduce(
     from aebench.report import driver
 
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # Ctrl-C would log the abandoned cell in full
-    print(*driver.reproduce(study, only or (), profile, out, seed), sep="\n")
+    print(*(paths := driver.reproduce(study, only or (), profile, out, seed)), sep="\n")
+    if paths:
+        first = [path.name for path in paths if path.name in ("verdicts.png", "table3.png", "knowledge.png")]
+        advice = f"Start with {', '.join(first)}. " * bool(first) + "notebooks/ there has the findings."
+        print(f"Wrote {len(paths)} files to {paths[0].parent}. {advice}", file=sys.stderr)
 
 # %% ../nbs/api/cli.ipynb #9cc7d52b
 @app.command()
@@ -100,11 +105,13 @@ def estimate(
     method: Annotated[str, Option(help="auto, or such as atc or margin+entropy+mde:linear.")] = "auto",
     level: Level = 0.9,
     balanced: Balanced = False,
-    by: Annotated[str | None, Option(metavar="COLUMN", help="Estimate for each value of this.")] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Estimate for each value of this column.")
+    ] = None,
     options: Options = None,
     answer_after: AnswerAfter = None,
     labels: Annotated[Path | None, Option(help="A table of gold answers, joined by id.")] = None,
-    ignore_labels: Annotated[bool, Option("--ignore-labels", help="Do not use the target's.")] = False,
+    ignore_labels: Annotated[bool, Option("--ignore-labels", help="Ignore the target's labels.")] = False,
     fail_under: Annotated[float | None, Option(help="Exit 1 if an estimate is below this.")] = None,
     report: Report = None,
     variant: Annotated[str, Option(help="ours, or paper for the authors' version of a method.")] = "ours",
@@ -270,9 +277,10 @@ def sample(
     ] = None,
     prompt: Annotated[str | None, Option(help="Your own prompt, in place of --app.")] = None,
     n: Annotated[int, Option("-n", help="Queries in all. A larger number extends an earlier run.")] = 1000,
-    temperature: Annotated[float, Option(help="No other setting limits the draws.")] = 1.0,
+    temperature: Annotated[float, Option(help="The temperature. There is no top-k or top-p.")] = 1.0,
     split: Annotated[
-        str | None, Option(help="How a reply to --prompt gives answers: marked, list, line or whole.")
+        str | None,
+        Option(help="How a reply to --prompt gives answers: marked (default), list, line or whole."),
     ] = None,
     questions: Annotated[str | None, Option(metavar="NAME|FILE", help="pubmedqa, or a BioASQ file.")] = None,
     search: Annotated[

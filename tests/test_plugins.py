@@ -50,6 +50,28 @@ def test_new_methods_join_the_tables_and_leave_the_verdicts(cli, plugged, bundle
     assert len({(tmp_path / each / "rq1_verdicts.csv").read_text() for each in ("with", "without")}) == 1
 
 
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("FEATURES['entropy'] = Feature(len, 'input', '')", "entropy is built in"),
+        ("FEATURES['mine'] = len", "must be a Feature"),
+        ("FEATURES['mine'] = Feature(len, 'inptu', '')", "Did you mean 'input'"),
+        ("add(lambda sets: sets.confidence)", "Reduce over axis=-1"),
+        ("add(lambda sets: sets.mean(lambda p: p.max()))", "must reduce over axis=-1"),
+        ("add(lambda sets: sets.confidense)", "mine failed at slip.py, line 3: AttributeError"),
+        ("add(lambda sets: sets.records.score[sets.rows].mean(-1))", "scores are hidden"),
+        ("", "Plug-ins loaded: slip.py"),
+    ],
+)
+def test_a_slip_in_a_plugin_is_named(cli, bundled, tmp_path, line, message):
+    head = "from aebench.capability.features import FEATURES, Feature"
+    add = "def add(f): FEATURES['mine'] = Feature(f, 'confidence', 'Mine.')"
+    (tmp_path / "slip.py").write_text("\n".join([head, add, line]))
+    bundled("mmlu")[:40].to_parquet(rows := tmp_path / "rows.parquet")
+    how = {"cwd": tmp_path, "env": os.environ | {"AEBENCH_PLUGINS": "slip.py"}, "status": 2}
+    assert message in cli("estimate", rows, "--reference", rows, "--method", "mine:linear", **how).stderr
+
+
 def test_a_reader_and_a_direct_method(plugged, tmp_path):
     (tmp_path / "log.jsonl").write_text('{"doubt": 0.1}\n{"doubt": 0.2}\n{"doubt": 0.9}\n')
     assert value(plugged("estimate", "log.jsonl", "--method", "median_confidence", "--json")) == 0.8

@@ -16,7 +16,7 @@ jobs:
       fail-fast: false
       matrix:
         # Tests that need a local copy of the third-party data are skipped here.
-        goal: [test, installed, docs links workflows]
+        goal: [test, installed, docs links pages workflows]
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6

@@ -8,7 +8,7 @@ __all__ = ['FEATURES', 'PAPER_FEATURES', 'OPTIONAL_FEATURES', 'Sets', 'Feature',
 
 # %% ../../nbs/api/capability/features.ipynb #7fad7ee5
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -17,7 +17,8 @@ import numpy as np
 from . import items
 from .items import Measure, Variant
 from .splits import Training, set_sums
-from ..errors import InputError, NotApplicable
+from ..errors import InputError, NotApplicable, unknown
+from ..plugins import Registry
 from ..records.table import Records
 
 # %% ../../nbs/api/capability/features.ipynb #97231681
@@ -38,7 +39,10 @@ class Sets:
 
     def mean(self, measure: Measure, counts_options: bool = False) -> np.ndarray:
         "Each set's mean of a measure of uncertainty."
-        return items.uncertainty(self.records, measure, counts_options)[self.rows].mean(axis=-1)
+        values = items.uncertainty(self.records, measure, counts_options)
+        if np.shape(values) != (len(self.records),):
+            raise InputError("A measure gets all items at once, and must reduce over axis=-1.")
+        return values[self.rows].mean(axis=-1)
 
 # %% ../../nbs/api/capability/features.ipynb #bb1c0b71
 @dataclass(frozen=True)
@@ -49,17 +53,22 @@ class Feature:
     basis: Literal["confidence", "input", "uncertainty"]
     description: str
 
+    def __post_init__(self) -> None:
+        if self.basis not in (bases := ("confidence", "input", "uncertainty")):
+            raise unknown("basis", self.basis, bases)
+
     def __call__(self, sets: Sets) -> np.ndarray:
         "The feature with a last axis, also where it is a single number."
         values, wanted = np.asarray(self.compute(sets)), sets.rows.shape[:-1]
-        per_item = values.shape == sets.rows.shape and values.shape[-1] > 20  # longer than any of our vectors
+        if per_item := values.shape == sets.rows.shape:  # or a vector that happens to be as long as a set
+            longer = np.concatenate([sets.rows, sets.rows[..., :1]], axis=-1)
+            per_item = np.shape(self.compute(replace(sets, rows=longer))) != values.shape
         if per_item or wanted not in (values.shape, values.shape[:-1]):
-            fault = f"has shape {values.shape} for sets of shape {wanted}. Reduce over axis=-1"
-        elif not np.isfinite(values).all():
-            fault = f"is not finite on {sets.records.name}. It cannot use a target's scores"
-        else:
-            return values.reshape(*wanted, -1)
-        raise InputError(f"The feature {self.description!r} {fault}.")
+            raise InputError(f"It has shape {values.shape} for sets of shape {wanted}. Reduce over axis=-1.")
+        if not np.isfinite(values).all():
+            hidden = ", whose scores are hidden from it" * bool(np.isnan(sets.records.score).all())
+            raise InputError(f"It is not finite on {sets.records.name}{hidden}.")
+        return values.reshape(*wanted, -1)
 
 # %% ../../nbs/api/capability/features.ipynb #3e2f2042
 def conf_count(threshold: float) -> Feature:
@@ -130,6 +139,7 @@ FEATURES = {
     "conf_count_0.8": conf_count(0.8),
     "conf_profile": Feature(conf_profile, "confidence", "20 evenly spaced percentiles of confidence."),
 }
+FEATURES = Registry(Feature, FEATURES)
 PAPER_FEATURES = tuple(FEATURES)
 OPTIONAL_FEATURES = {
     "mde_fitted": Feature(mde_fitted, "uncertainty", "MDE with tau fitted on the reference.")

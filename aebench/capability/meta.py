@@ -8,16 +8,17 @@ __all__ = ['threshold_in', 'feature', 'MetaModel']
 # %% ../../nbs/api/capability/meta.ipynb #a0d1a7ff
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import numpy as np
 
 from .base import Method
-from .features import FEATURES, OPTIONAL_FEATURES, Feature, Sets, conf_count
+from .features import FEATURES, OPTIONAL_FEATURES, PAPER_FEATURES, Feature, Sets, conf_count
 from .items import Variant
 from .regressors import REGRESSORS, Tuning
 from .splits import SET_SIZE, TRAINING_SETS, Training, draw_sets
 from ..errors import InputError, NotApplicable, unknown
-from ..plugins import load_plugins
+from ..plugins import blaming, load_plugins
 from ..records.table import Records
 
 # %% ../../nbs/api/capability/meta.ipynb #9f4c81ae
@@ -34,7 +35,8 @@ def feature(name: str) -> Feature:
     if name in (known := FEATURES | OPTIONAL_FEATURES):
         return known[name]
     if (threshold := threshold_in(name, "conf_count")) is None:
-        raise unknown("feature", name, known)
+        plugins = ", ".join(load_plugins()) or "none; AEBENCH_PLUGINS names them"
+        raise InputError(f"{unknown('feature', name, known)} Plug-ins loaded: {plugins}.")
     return conf_count(threshold)
 
 # %% ../../nbs/api/capability/meta.ipynb #aaf9dd2a
@@ -59,7 +61,11 @@ class MetaModel(Method):
 
     def _describe(self, records: Records, rows: np.ndarray) -> np.ndarray:
         sets = Sets(records, rows, self.variant, self.reference_, self.training_)
-        return np.concatenate([feature(name)(sets) for name in self.features], axis=-1)
+        parts = []
+        for name, each in zip(self.features, map(feature, self.features), strict=True):
+            with nullcontext() if name in PAPER_FEATURES else blaming(f"The feature {name}"):
+                parts.append(each(sets))
+        return np.concatenate(parts, axis=-1)
 
     def _training(self, items: int) -> Training:
         rng = np.random.default_rng(self.seed)

@@ -24,7 +24,7 @@ from .items import VARIANTS
 from .meta import MetaModel, feature, threshold_in
 from .regressors import REGRESSORS
 from ..errors import InputError, unknown
-from ..plugins import load_plugins
+from ..plugins import Registry, load_plugins
 
 # %% ../../nbs/api/capability/methods.ipynb #59bb9ef2
 DIRECT: dict[str, type[Method]] = {
@@ -34,6 +34,7 @@ DIRECT: dict[str, type[Method]] = {
     "temperature_scaling": TemperatureScaling,
     "atc": ATC,
 }
+DIRECT = Registry(type, DIRECT)
 BEYOND: dict[str, type[Method]] = {
     "auto": Auto,
     "difference_of_confidences": DifferenceOfConfidences,

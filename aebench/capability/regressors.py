@@ -17,6 +17,7 @@ from scipy.stats import randint, uniform
 from sklearn.exceptions import ConvergenceWarning
 
 from .items import Variant
+from ..plugins import Registry
 
 # %% ../../nbs/api/capability/regressors.ipynb #2d5e1ca0
 Predictor = Callable[[np.ndarray], np.ndarray]
@@ -132,3 +133,4 @@ REGRESSORS = {
     "mlp": Regressor(mlp, has_variants=True),
     "xgboost": Regressor(xgboost),
 }
+REGRESSORS = Registry(Regressor, REGRESSORS)

@@ -19,6 +19,7 @@ from typing import Any
 
 from .tasks import ANSWER_OR_ABSTAIN, SHORT_ANSWER, Item, Task, Template
 from ..errors import InputError, needing
+from ..plugins import Registry
 from ..records.download import fetch, manifest
 from ..records.public import BENCH_FILES
 from ..resources import local_copy
@@ -113,6 +114,7 @@ DATASETS = {
     ),
     "squad_v2": Dataset(ANSWER_OR_ABSTAIN, _hub("rajpurkar/squad_v2", None, "validation", _squad)),
 }
+DATASETS = Registry(Dataset, DATASETS)
 SUITES = {"aebench": list(DATASETS)}
 
 # %% ../../nbs/api/collect/suite.ipynb #79607092

@@ -19,6 +19,7 @@ from .pitman_yor import fit, pitman_yor
 from .posterior import Posterior, Prior, posterior
 from .samples import Sample
 from .smoothing import efron_thisted, good_toulmin, sgt_binomial, sgt_poisson
+from ..plugins import Registry
 
 # %% ../../nbs/api/knowsum/forecasts.ipynb #1c6e177e
 Curve = Callable[[float], float]
@@ -34,6 +35,7 @@ METHODS: dict[str, Callable[[Sample], Curve]] = {
     "pitman_yor": lambda sample: partial(pitman_yor, sample.spectrum, fitted=fit(sample.spectrum)),
     "auto": lambda sample: posterior(sample).new,
 }
+METHODS = Registry(object, METHODS)
 
 # %% ../../nbs/api/knowsum/forecasts.ipynb #00b780b2
 def choose_k(sample: Sample, seed: int = 0) -> int:

@@ -110,7 +110,8 @@ def reproduce(
     seed: int = 0,
 ) -> list[Path]:
     "Regenerate the papers' tables and figures from a study, and return the files written."
-    load_plugins()
+    if plugins := load_plugins():
+        warnings.warn(f"The results will include the methods of: {', '.join(plugins)}.", stacklevel=2)
     only = [only] if isinstance(only, str) else only
     notebooks = paper_notebooks(only)
     get_profile(profile)
@@ -127,7 +128,8 @@ def reproduce(
             for earlier in [*folder.glob("rq?.json"), *folder.glob("rq?_verdicts.csv")]:
                 shutil.copy(earlier, staging)
             with _own_kernel(staging):
-                for notebook in notebooks:
+                for number, notebook in enumerate(notebooks, start=1):
+                    print(f"[{number}/{len(notebooks)}]", end=" ", file=sys.stderr)
                     _execute(
                         notebook,
                         staging / notebook.name,

@@ -14,6 +14,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..capability.intervals import over_cases, over_splits
+from ..errors import InputError
 from ..records.study import Study
 from .plots import GREY, PUBLISHED_MARK, dots, plain_log_ticks, signed_log_axis
 from .published import PUBLISHED
@@ -25,6 +26,8 @@ CASE = ["collection", "model", "family", "task", "dataset", "target"]
 
 def summarise(results: pd.DataFrame) -> pd.DataFrame:
     "Each row's error on the first split; and over all splits, its error and difference with their intervals."
+    if "avg_train" not in set(results["method"]):
+        raise InputError("Each method is compared with avg_train, so that must be among the methods.")
     two = results.groupby(["collection", "method"])["differs"].transform("any")
     rows = results.assign(
         label=results["method"].mask(two, results["method"] + " (" + results["variant"] + ")")
