@@ -90,3 +90,6 @@ class Registry(dict[str, Entry]):
                 f"The entry {name} must be a {self.kind.__name__}, not a {type(entry).__name__}."
             )
         super().__setitem__(name, entry)
+
+    def __reduce__(self) -> tuple[type, tuple[dict[str, Entry]]]:
+        return dict, (dict(self),)  # a worker process gets a plain copy

@@ -125,7 +125,7 @@ def _in_worker(entries: list[dict[str, Any]], function: Callable[..., list[Row]]
 def _gather(function: Callable[..., list[Row]], jobs: Iterable[tuple[Any, ...]]) -> pd.DataFrame:
     jobs = list(jobs)
     parts = Parallel(n_jobs=min(cpu_count(), 4, len(jobs) or 1), max_nbytes=None)(
-        delayed(_in_worker)(list(map(dict, _registries())), function, *job) for job in jobs
+        delayed(_in_worker)(_registries(), function, *job) for job in jobs
     )
     get_reusable_executor(reuse=True).shutdown()  # idle workers would keep their memory for five minutes
     return pd.DataFrame([row for part in parts for row in part])
