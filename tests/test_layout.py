@@ -91,7 +91,7 @@ def test_no_stored_output_is_an_error_or_names_a_machine():
 
 
 def test_the_reference_has_every_flag():
-    page = resource("nbs/guides/interface.ipynb").read_text()
+    page = resource("nbs/guides/interface.ipynb").read_text().replace("`", "")
     for command in get_command(app).commands.values():
         for each in command.params:
             assert each.help in page, "Run: make outputs ONLY=nbs/guides/interface.ipynb"
