@@ -61,9 +61,12 @@ def _use_int8(layer: torch.nn.Linear) -> None:
         sums = torch.ops.quantized.linear_dynamic(x / (size := _largest(x)), packed, True) * size
         return sums if layer.bias is None else sums + layer.bias
 
-    layer.weight, layer.forward = torch.nn.Parameter(weights.new_empty(0)), forward
+    layer.forward = forward
 
 # %% ../../nbs/api/collect/tuning.ipynb #4f0b9edc
+_PACKABLE = {"gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3", "gemma", "olmo", "olmo2", "phi", "t5"}
+
+
 def tune(model: Any, dtype: str, device: torch.device) -> None:
     "Make those changes to `model` that suit its precision and its device."
     _fuse_gelu(model)
@@ -72,6 +75,9 @@ def tune(model: Any, dtype: str, device: torch.device) -> None:
     if device.type == "cpu":
         _keep_freed_memory()
         for layer in () if half else model.modules():
-            if type(layer) is torch.nn.Linear:
-                rounded = dtype == "int8" and layer is not model.get_output_embeddings()
-                (_use_int8 if rounded else _pack)(layer)
+            if type(layer) is not torch.nn.Linear:
+                continue
+            if dtype == "int8" and layer is not model.get_output_embeddings():
+                _use_int8(layer)
+            elif model.config.model_type in _PACKABLE:
+                _pack(layer)
