@@ -30,12 +30,11 @@ def threshold_in(name: str, prefix: str) -> float | None:
 
 def feature(name: str) -> Feature:
     "The feature called `name`."
-    if name not in FEATURES:
-        load_plugins()
+    loaded = [] if name in FEATURES else load_plugins()
     if name in (known := FEATURES | OPTIONAL_FEATURES):
         return known[name]
     if (threshold := threshold_in(name, "conf_count")) is None:
-        plugins = ", ".join(load_plugins()) or "none; AEBENCH_PLUGINS names them"
+        plugins = ", ".join(loaded) or "none; AEBENCH_PLUGINS names them"
         raise InputError(f"{unknown('feature', name, known)} Plug-ins loaded: {plugins}.")
     return conf_count(threshold)
 

@@ -27,14 +27,16 @@ from ..errors import InputError, unknown
 from ..plugins import Registry, load_plugins
 
 # %% ../../nbs/api/capability/methods.ipynb #59bb9ef2
-DIRECT: dict[str, type[Method]] = {
-    "avg_train": AverageTrain,
-    "avg_confidence": AverageConfidence,
-    "conf_threshold_0.8": ConfidenceThreshold,
-    "temperature_scaling": TemperatureScaling,
-    "atc": ATC,
-}
-DIRECT = Registry(type, DIRECT)
+DIRECT: Registry[type[Method]] = Registry(
+    type,
+    {
+        "avg_train": AverageTrain,
+        "avg_confidence": AverageConfidence,
+        "conf_threshold_0.8": ConfidenceThreshold,
+        "temperature_scaling": TemperatureScaling,
+        "atc": ATC,
+    },
+)
 BEYOND: dict[str, type[Method]] = {
     "auto": Auto,
     "difference_of_confidences": DifferenceOfConfidences,
@@ -50,14 +52,11 @@ def method_names(more_features: Iterable[str] = ()) -> list[str]:
     return [*DIRECT, *(f"{name}:{regressor}" for regressor in REGRESSORS for name in features)]
 
 
-_PAPER_DIRECT, _PAPER_REGRESSORS = tuple(DIRECT), tuple(REGRESSORS)
-
-
 def is_papers(name: str) -> bool:
     "Whether a method has only the paper's parts, and none that a user has added."
     features, _, regressor = name.partition(":")
     known = all(each in PAPER_FEATURES or threshold_in(each, "conf_count") for each in features.split("+"))
-    return name in _PAPER_DIRECT or known and regressor in _PAPER_REGRESSORS
+    return name in DIRECT.built_in or known and regressor in REGRESSORS.built_in
 
 
 def naming_help() -> str:

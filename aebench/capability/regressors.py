@@ -127,10 +127,12 @@ class Regressor:
     has_variants: bool = False
 
 
-REGRESSORS = {
-    "linear": Regressor(linear, "fast"),
-    "knn": Regressor(knn, "medium"),
-    "mlp": Regressor(mlp, has_variants=True),
-    "xgboost": Regressor(xgboost),
-}
-REGRESSORS = Registry(Regressor, REGRESSORS)
+REGRESSORS = Registry(
+    Regressor,
+    {
+        "linear": Regressor(linear, "fast"),
+        "knn": Regressor(knn, "medium"),
+        "mlp": Regressor(mlp, has_variants=True),
+        "xgboost": Regressor(xgboost),
+    },
+)

@@ -31,9 +31,12 @@ def inert(cell: object) -> object:
     return f"'{cell}" if re.match(r"\s*[=+\-@]", cell) else cell
 
 
+_MADE_INERT = r"^'(\s*[=+\-@])"
+
+
 def restored(cell: object) -> object:
     "A cell as it was before `inert`."
-    return cell[1:] if isinstance(cell, str) and re.match(r"'\s*[=+\-@]", cell) else cell
+    return cell[1:] if isinstance(cell, str) and re.match(_MADE_INERT, cell) else cell
 
 # %% ../../nbs/api/records/writing.ipynb #17bf5aab
 def restored_column(cells: pd.Series) -> pd.Series:
@@ -41,7 +44,7 @@ def restored_column(cells: pd.Series) -> pd.Series:
     if cells.dtype == object:
         return cells.map(restored)
     is_text = pd.api.types.is_string_dtype(cells.dtype)
-    return cells.str.replace(r"^'(\s*[=+\-@])", r"\1", regex=True) if is_text else cells
+    return cells.str.replace(_MADE_INERT, r"\1", regex=True) if is_text else cells
 
 
 def _plain(cell: Any) -> Any:
