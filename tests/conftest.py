@@ -25,6 +25,11 @@ DATA = os.environ.get("AEBENCH_DATA") and Path(os.environ["AEBENCH_DATA"]).resol
 AEBENCH = str(Path(sys.executable).with_name("aebench"))
 
 
+def pytest_make_parametrize_id(val, argname):
+    """A file's bytes stay out of its test's name: gzip and xlsx hold the time, and the workers must agree."""
+    return argname if isinstance(val, bytes) else None
+
+
 def needs(thing, what):
     """`thing`, if it is there. Otherwise the test is skipped, or in CI fails."""
     return thing or (pytest.fail if os.environ.get("AEBENCH_NO_SKIPS") else pytest.skip)(f"needs {what}")
@@ -77,6 +82,21 @@ def cli(command):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def wait_until():
+    """Waits for something that a running `process` is to bring about."""
+
+    def wait(happened, process):
+        deadline = time.monotonic() + 600
+        while not happened():
+            if time.monotonic() > deadline:
+                process.kill()
+            assert process.poll() is None, "the process ended, or hung"
+            time.sleep(0.02)
+
+    return wait
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import os
 import socket
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pandas as pd
@@ -49,7 +48,7 @@ def cluster(tmp_path_factory):
         yield address, env, psutil.Process(head.pid)
 
 
-def test_the_same_rows_as_one_process_though_a_worker_is_killed(cluster, command, tmp_path):
+def test_the_same_rows_as_one_process_though_a_worker_is_killed(cluster, command, wait_until, tmp_path):
     address, env, head = cluster
     rows = [
         {"question": f"What is {i} + {i}?", "choices": [str(2 * i), str(i)], "label": "A"}
@@ -58,18 +57,23 @@ def test_the_same_rows_as_one_process_though_a_worker_is_killed(cluster, command
     (task := tmp_path / "sums.jsonl").write_text("\n".join(map(json.dumps, rows)))
     arguments = ["collect", "--model", FLAN, "--task", task, "--batch-tokens", 100, "--ray", address]
     with subprocess.Popen(command(*arguments, "--out", tmp_path / "ray"), env=env) as run:
-        workers = []
-        while len(workers) < 2 or len(list(tmp_path.glob("ray/sums.parts/[0-9]*"))) < 10:
-            assert run.poll() is None
-            workers = [each for each in head.children(recursive=True) if has_model(each)]
-            time.sleep(0.05)
-        workers[0].kill()
-        assert not (tmp_path / "ray/sums.parquet").exists()
+        wait_until(lambda: len(list(tmp_path.glob("ray/sums.parts/[0-9]*"))) >= 10, run)
+        doomed = max(loaded(head), key=lambda each: each.cpu_times().user)
+        doomed.suspend()  # or it might finish the task before the other has loaded
+        try:
+            wait_until(lambda: len(loaded(head)) == 2, run)
+            assert not (tmp_path / "ray/sums.parquet").exists()
+        finally:
+            doomed.kill()
     assert run.returncode == 0
     collect(FLAN, task, out=tmp_path / "one", batch_tokens=100)
     spread, single = (pd.read_parquet(tmp_path / each / "sums.parquet") for each in ("ray", "one"))
     assert spread.drop(columns="logprobs").equals(single.drop(columns="logprobs"))
     assert np.allclose(np.stack(spread["logprobs"]), np.stack(single["logprobs"]), atol=1e-4)
+
+
+def loaded(head):
+    return [each for each in head.children(recursive=True) if has_model(each)]
 
 
 def has_model(process):

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import time
 
 import numpy as np
 import pandas as pd
@@ -29,13 +28,11 @@ def sums(count):
     ]
 
 
-def test_a_killed_run_carries_on(command, tmp_path):
+def test_a_killed_run_carries_on(command, wait_until, tmp_path):
     task, out = write(tmp_path / "sums.jsonl", sums(80)), tmp_path / "out"
     arguments = ["collect", "--model", FLAN, "--task", task, "--out", out, "--batch-tokens", 1]
     with subprocess.Popen(command(*arguments), stderr=subprocess.DEVNULL) as process:
-        while len(list(out.glob("sums.parts/[0-9]*"))) < 5:
-            assert process.poll() is None
-            time.sleep(0.02)
+        wait_until(lambda: len(list(out.glob("sums.parts/[0-9]*"))) >= 5, process)
         process.kill()
     assert not (out / "sums.parquet").exists()
     first, *_, last = sorted(out.glob("sums.parts/[0-9]*"))

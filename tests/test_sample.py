@@ -1,7 +1,6 @@
 """`aebench sample`, with real models."""
 
 import subprocess
-import time
 
 import pandas as pd
 import pytest
@@ -13,13 +12,11 @@ from aebench.records.store import read_stored
 FLAN, SMOL = "google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-def test_a_killed_run_carries_on_and_repeats_no_draw(command, tmp_path):
+def test_a_killed_run_carries_on_and_repeats_no_draw(command, wait_until, tmp_path):
     out, options = tmp_path / "out", {"prompt": "Name an animal.", "max_new_tokens": 4}
     arguments = ["--model", FLAN, "--prompt", options["prompt"], "--max-new-tokens", 4, "--batch-size", 1]
     with subprocess.Popen(command("sample", *arguments, "--out", out), stderr=subprocess.DEVNULL) as process:
-        while len(list(out.glob("answers.replies.parts/[0-9]*"))) < 5:
-            assert process.poll() is None
-            time.sleep(0.02)
+        wait_until(lambda: len(list(out.glob("answers.replies.parts/[0-9]*"))) >= 5, process)
         process.kill()
     with pytest.raises(InputError, match="seed was 0, and is now 1"):
         aebench.sample(FLAN, out=out, seed=1, **options)

@@ -91,7 +91,7 @@ def server(monkeypatch):
                 state.active += 1
                 state.most = max(state.most, state.active)
             fault = fault(request) if callable(fault) else fault
-            time.sleep(1.5 if fault == "silence" else state.delay)
+            time.sleep(6 if fault == "silence" else state.delay)
             with lock:
                 state.active -= 1
             status, body, headers = fault if isinstance(fault, tuple) else (200, completion(request), {})
@@ -113,7 +113,7 @@ def server(monkeypatch):
 def test_passing_faults_are_retried(server, tmp_path):
     server.faults = {2: error(429, "Slow down", Retry_After=1), 3: error(500, "Oops"), 4: "cut", 6: "silence"}
     server.faults |= {7: error(408, "Late"), 8: (200, "<html>", {})}
-    summary = collect("m", task(tmp_path, 5), out=tmp_path, base_url=server.url, concurrency=1, timeout=0.5)
+    summary = collect("m", task(tmp_path, 5), out=tmp_path, base_url=server.url, concurrency=1, timeout=3)
     assert list(summary.iloc[0][["items", "score", "unusable"]]) == [5, 1, 0]
     assert summary.attrs == {"requests": 12, "prompt_tokens": 60, "completion_tokens": 6}
     assert server.times[3] - server.times[2] >= 1
@@ -140,13 +140,11 @@ def test_a_stopped_run_keeps_its_work(server, tmp_path, fault, limit, message, r
 
 
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
-def test_an_interrupted_run_carries_on(server, command, tmp_path, sent, status):
+def test_an_interrupted_run_carries_on(server, command, wait_until, tmp_path, sent, status):
     server.delay, path = 0.1, task(tmp_path, 400)
     arguments = ["collect", "--model", "m", "--task", path, "--out", tmp_path, "--base-url", server.url]
     with subprocess.Popen(command(*arguments, "--concurrency", 3), stderr=subprocess.PIPE, text=True) as run:
-        while not list(tmp_path.glob("sums.parts/[0-9]*")):
-            assert run.poll() is None
-            time.sleep(0.05)
+        wait_until(lambda: list(tmp_path.glob("sums.parts/[0-9]*")), run)
         run.send_signal(sent)
         assert "Traceback" not in run.communicate()[1] and run.returncode == status
     assert server.most == 3
