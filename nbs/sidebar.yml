@@ -150,6 +150,7 @@ website:
               - api/collect/local.ipynb
               - api/collect/encoding.ipynb
               - api/collect/decoding.ipynb
+              - api/collect/caches.ipynb
               - api/collect/drawing.ipynb
               - api/collect/tuning.ipynb
               - api/collect/server.ipynb

@@ -101,6 +101,7 @@ class Request:
     continuations: tuple[tuple[int, Tokens], ...] = ()  # an option's index, and one spelling of it
     shortened: bool = False
     options: tuple[str, ...] = ()  # for a back end that has no tokens
+    shared: int = 0  # how many first tokens the whole task has in common
 
     def __len__(self) -> int:
         return len(self.tokens) + max((len(tokens) - 1 for _, tokens in self.continuations), default=0)

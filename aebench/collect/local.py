@@ -191,7 +191,7 @@ class LocalModel(Backend):
             return [{"logprobs": scores} for scores in score_options(self.model, requests)]
         used = [1 if self.encoder.seq2seq else len(request) - 1 for request in requests]
         room = [min(self.max_new_tokens, self.window - n) for n in used]
-        ends = partial(self._ends, self.encoder.plain)
+        prompts, ends = [request.tokens for request in requests], partial(self._ends, self.encoder.plain)
         return [
             {
                 "prediction": self._text(reply.tokens).strip(),
@@ -199,5 +199,5 @@ class LocalModel(Backend):
                 "top_logprobs": reply.top_logprobs,
                 "cut_off": reply.cut_off,
             }
-            for reply in generate(self.model, [request.tokens for request in requests], room, ends)
+            for reply in generate(self.model, prompts, room, ends, requests[0].shared)
         ]

@@ -9,6 +9,7 @@ __all__ = ['batches', 'collect']
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +87,8 @@ def _run(model: Backend, task: Task, journal: Journal, batch_tokens: int) -> Non
     todo = [row for row in range(len(task.items)) if row not in journal.done]
     with tqdm(desc=task.name, total=len(task.items), initial=len(journal.done), unit="item") as bar:
         requests = {row: model.prepare(task.template, task.items[row]) for row in todo}
+        shared = len(commonprefix([request.tokens for request in requests.values()]))
+        requests = {row: replace(request, shared=shared) for row, request in requests.items()}
 
         def save(rows: list[int], results: list[dict[str, Any]]) -> None:
             pairs = zip(rows, results, strict=True)
