@@ -47,7 +47,8 @@ class Bootstrap:
         (first, second), count = codes.reshape(-1, 2).T, len(units)
         drawn = rng.multinomial(count, [1 / count] * count, _RESAMPLES if count >= FEWEST_UNITS else 0)
         weights = drawn[:, first] * np.where(first == second, 1, drawn[:, second])
-        return cls(weights.astype("float32"), f"{count} {unit}")
+        remark = " (too few for an interval)" * (count < FEWEST_UNITS)
+        return cls(weights.astype("float32"), f"{count} {unit.removesuffix('s' * (count == 1))}{remark}")
 
     @classmethod
     def of(cls, rows: pd.DataFrame, seed: int = 0, both: bool = False) -> "Bootstrap":

@@ -35,7 +35,7 @@ class Output:
         self.folder = Path(out) if out else home / settings["study"]
         self.folder.mkdir(parents=True, exist_ok=True)
         self.files: list[str] = []
-        load_plugins()
+        self.plugins = [Path(name).name for name in load_plugins()]
         use_style()
 
     def write(self, name: str, text: str) -> None:
@@ -62,6 +62,7 @@ class Output:
     def finish(self) -> list[str]:
         "Record what was written, and from what."
         record = {"settings": self.settings, "files": sorted(set(self.files))}
+        record |= {"plugins": self.plugins} if self.plugins else {}
         self.write(f"{self.notebook}.json", json.dumps(record, indent=1) + "\n")
         return self.files
 
