@@ -1265,6 +1265,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                               'aebench.page.write_page': ('api/page.html#write_page', 'aebench/page.py')},
             'aebench.plugins': { 'aebench.plugins.Registry': ('api/plugins.html#registry', 'aebench/plugins.py'),
                                  'aebench.plugins.Registry.__init__': ('api/plugins.html#registry.__init__', 'aebench/plugins.py'),
+                                 'aebench.plugins.Registry.__ior__': ('api/plugins.html#registry.__ior__', 'aebench/plugins.py'),
                                  'aebench.plugins.Registry.__reduce__': ('api/plugins.html#registry.__reduce__', 'aebench/plugins.py'),
                                  'aebench.plugins.Registry.__setitem__': ('api/plugins.html#registry.__setitem__', 'aebench/plugins.py'),
                                  'aebench.plugins._import_file': ('api/plugins.html#_import_file', 'aebench/plugins.py'),

@@ -10,14 +10,14 @@ import os
 import re
 import sys
 import sysconfig
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import contextmanager
 from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 from traceback import extract_tb
-from typing import TypeVar
+from typing import Any, Self, TypeVar
 
 import aebench
 from .errors import InputError, NotApplicable
@@ -76,20 +76,28 @@ Entry = TypeVar("Entry")
 class Registry(dict[str, Entry]):
     "Entries by name, all of one `kind`."
 
-    def __init__(self, kind: type, built_in: dict[str, Entry]) -> None:
+    def __init__(self, kind: type, built_in: dict[str, Entry], reserved: str = "") -> None:
         super().__init__(built_in)
-        self.kind, self.built_in = kind, tuple(built_in)
+        self.kind, self.built_in, self.reserved = kind, tuple(built_in), re.compile(reserved)
 
     def __setitem__(self, name: str, entry: Entry) -> None:
-        if name in self.built_in and entry is not self.get(name):
-            raise InputError(f"{name} is built in. Choose another name.")
         if not re.fullmatch(r"[^+:\s]+", name):
             raise InputError(f"{name!r} cannot be a name: it may have no space, + or :.")
+        if self.reserved.fullmatch(name) or name in self.built_in and entry is not self.get(name):
+            raise InputError(f"{name} is built in. Choose another name.")
         if not isinstance(entry, self.kind):
             raise InputError(
                 f"The entry {name} must be a {self.kind.__name__}, not a {type(entry).__name__}."
             )
         super().__setitem__(name, entry)
+
+    # dict's own versions of these would pass over the checks.
+    update: Any = MutableMapping.update
+    setdefault: Any = MutableMapping.setdefault
+
+    def __ior__(self, entries: Any) -> Self:  # type: ignore[override,misc]
+        self.update(entries)
+        return self
 
     def __reduce__(self) -> tuple[type, tuple[dict[str, Entry]]]:
         return dict, (dict(self),)  # a worker process gets a plain copy

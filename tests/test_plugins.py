@@ -47,6 +47,10 @@ def test_new_methods_join_the_tables_and_leave_the_verdicts(cli, plugged, bundle
     added = [f"conf_spread:{meta}" for meta in ("linear", "knn", "mlp", "xgboost", "ridge")]
     assert errors[[*added, "entropy:ridge", "median_confidence"]].between(0.01, 1).all()
     assert r"conf\_spread:linear" in (tmp_path / "with/table3.tex").read_text()
+    assert json.loads((tmp_path / "with/rq1.json").read_text())["plugins"] == [
+        "conf_spread.py",
+        "other_parts.py",
+    ]
     assert len({(tmp_path / each / "rq1_verdicts.csv").read_text() for each in ("with", "without")}) == 1
 
 
@@ -54,6 +58,9 @@ def test_new_methods_join_the_tables_and_leave_the_verdicts(cli, plugged, bundle
     ("line", "message"),
     [
         ("FEATURES['entropy'] = Feature(len, 'input', '')", "entropy is built in"),
+        ("FEATURES.update(mde_fitted=Feature(len, 'input', ''))", "mde_fitted is built in"),
+        ("FEATURES['conf_count_0.9'] = Feature(len, 'input', '')", "conf_count_0.9 is built in"),
+        ("from aebench.capability.methods import DIRECT; DIRECT['auto'] = int", "auto is built in"),
         ("FEATURES['mine'] = len", "must be a Feature"),
         ("FEATURES['mine'] = Feature(len, 'inptu', '')", "Did you mean 'input'"),
         ("add(lambda sets: sets.confidence)", "Reduce over axis=-1"),

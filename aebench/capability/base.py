@@ -23,6 +23,7 @@ class Method(BaseEstimator):
 
     variant: Variant = "ours"
     needs_reference: ClassVar[bool] = True
+    fits_many_splits: ClassVar[bool] = True  # at once, as the paper's protocol asks
 
     def fit(self, reference: Source | Records) -> Self:
         "Learn from the labelled rows of `reference`."

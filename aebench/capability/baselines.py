@@ -32,6 +32,8 @@ class DifferenceOfConfidences(Method):
 class Isotonic(Method):
     "The mean of a rising curve from confidence to score, fitted on the reference."
 
+    fits_many_splits = False
+
     def _learn(self, reference: Records, training: Training) -> None:
         self.levels_, level = np.unique(confidence(reference)[training.pool], return_inverse=True)
         counts, sums = np.bincount(level), np.bincount(level, reference.score[training.pool])
@@ -60,6 +62,8 @@ def transport(probs: np.ndarray, shares: np.ndarray) -> float:
 # %% ../../nbs/api/capability/baselines.ipynb #115282b4
 class COT(Method):
     "The mean probability of the best labels that have the reference's shares, after temperature scaling."
+
+    fits_many_splits = False
 
     def _options(self, records: Records) -> Options:
         if not isinstance(options := records.evidence, Options) or np.ptp(options.counts):

@@ -84,7 +84,7 @@ def _rows(records: Records, rows: np.ndarray) -> Records:
 class Auto(Method):
     "A guess from the shape of the scores, corrected by a reference as far as the target is like it."
 
-    needs_reference = False
+    needs_reference = fits_many_splits = False
     reference_: Reference | None = None
 
     def __init__(self, balanced: bool = False, rules: dict[str, Rules] | None = None) -> None:

@@ -95,7 +95,7 @@ def _each_variant(differs: bool, run: Callable[[Variant], list[Row]]) -> Iterato
 
 
 def _method_rows(name: str, source: Case, targets: Sequence[Case], profile: Profile, seed: int) -> list[Row]:
-    if name in ("auto", "isotonic", "cot"):
+    if not (unfitted := make_method(name)).fits_many_splits:
         raise InputError(f"{name} cannot be fitted on many splits at once. The notebook beyond scores it.")
 
     def run(variant: Variant) -> list[Row]:
@@ -104,7 +104,7 @@ def _method_rows(name: str, source: Case, targets: Sequence[Case], profile: Prof
         keys = [source.key | {"target": target.dataset, "method": name} for target in targets]
         return [key | row for key, row in zip(keys, rows, strict=True)]
 
-    return list(_each_variant(make_method(name).has_variants(source.records), run))
+    return list(_each_variant(unfitted.has_variants(source.records), run))
 
 
 def _methods_rows(names: Sequence[str], *rest: Any) -> list[Row]:
@@ -118,7 +118,7 @@ def _registries() -> list[dict[str, Any]]:
 def _in_worker(entries: list[dict[str, Any]], function: Callable[..., list[Row]], *job: Any) -> list[Row]:
     "A worker's registries lack whatever was added in the caller's notebook."
     for registry, theirs in zip(_registries(), entries, strict=True):
-        registry.update(theirs)
+        dict.update(registry, theirs)  # the caller's registry has checked them
     return function(*job)
 
 

@@ -90,7 +90,7 @@ def _hub(repository: str, config: str | None, split: str, convert: Callable[[Row
 
 _SENTIMENT = Template("classes", "What is the sentiment of this review?", "Review: ")
 _TRIVIA = "mandarjoshi/trivia_qa"
-DATASETS = {
+_BUILT_IN = {
     "cosmosqa": Dataset(Template("choice", "Read the passage and answer the question.")),
     "halu_dialogue": Dataset(
         Template("choice", "Which reply to the dialogue is true to the facts?", "Facts: ", "")
@@ -114,7 +114,7 @@ DATASETS = {
     ),
     "squad_v2": Dataset(ANSWER_OR_ABSTAIN, _hub("rajpurkar/squad_v2", None, "validation", _squad)),
 }
-DATASETS = Registry(Dataset, DATASETS)
+DATASETS = Registry(Dataset, _BUILT_IN)
 SUITES = {"aebench": list(DATASETS)}
 
 # %% ../../nbs/api/collect/suite.ipynb #79607092

@@ -26,7 +26,7 @@ Curve = Callable[[float], float]
 K = int | Literal["cv"] | None
 
 
-METHODS: dict[str, Callable[[Sample], Curve]] = {
+_BUILT_IN: dict[str, Callable[[Sample], Curve]] = {
     "good_toulmin": lambda sample: partial(good_toulmin, sample.spectrum),
     "efron_thisted": lambda sample: partial(efron_thisted, sample.spectrum),
     "sgt_binomial": lambda sample: partial(sgt_binomial, sample.spectrum),
@@ -35,7 +35,7 @@ METHODS: dict[str, Callable[[Sample], Curve]] = {
     "pitman_yor": lambda sample: partial(pitman_yor, sample.spectrum, fitted=fit(sample.spectrum)),
     "auto": lambda sample: posterior(sample).new,
 }
-METHODS = Registry(object, METHODS)
+METHODS = Registry(object, _BUILT_IN)
 
 # %% ../../nbs/api/knowsum/forecasts.ipynb #00b780b2
 def choose_k(sample: Sample, seed: int = 0) -> int:
