@@ -27,11 +27,11 @@ def _prompts(name: str, count: int) -> list[str]:
 
 
 def our_choices(count: int, dtype: str = "float32", without: str = "", start: int = 0) -> Row:
-    from aebench.collect import decoding, local, runner, tuning
+    from aebench.collect import batch, local, runner, tuning
 
     local.transformers.LlamaForCausalLM  # noqa: B018  (imported here, as the peers' is, before the clock starts)
     off = {
-        "prefix": patch.object(decoding, "shared_start", lambda *_: 0),
+        "prefix": patch.object(batch, "shared_start", lambda *_: 0),
         "packing": patch.object(tuning, "_pack", id),
         "keeping": patch.object(tuning, "_keep_freed_memory", lambda: None),
     }

@@ -150,7 +150,9 @@ website:
               - api/collect/local.ipynb
               - api/collect/encoding.ipynb
               - api/collect/decoding.ipynb
+              - api/collect/batch.ipynb
               - api/collect/caches.ipynb
+              - api/collect/rereading.ipynb
               - api/collect/drawing.ipynb
               - api/collect/tuning.ipynb
               - api/collect/server.ipynb

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from .decoding import Batch, Reply, decode
+from .decoding import Reply, decode
 from .encoding import Tokens
+from .rereading import begin
 
 # %% ../../nbs/api/collect/drawing.ipynb #57855dd1
 def pick(logprobs: torch.Tensor, uniforms: Sequence[float], temperature: float) -> Tokens:
@@ -42,6 +43,6 @@ def draw(
             reply.tokens += [token] * reply.cut_off
 
     distinct = [list(tokens) for tokens in dict.fromkeys(map(tuple, prompts))]
-    batch = Batch(model, distinct)
+    batch = begin(model, distinct, max(map(len, distinct)) + room)
     batch.keep([distinct.index(tokens) for tokens in prompts])
     return decode(batch, [room] * len(prompts), step)

@@ -23,6 +23,7 @@ from .backend import Backend
 from .decoding import generate, score_options
 from .drawing import draw
 from .encoding import Encoder, Request, Tokens, encode_within
+from .rereading import cache_holds
 from .tasks import Asking, Item, Template
 from .tuning import tune
 from ..errors import InputError, unknown
@@ -130,8 +131,9 @@ class LocalModel(Backend):
         )
         with self._loading():
             model = loader.from_pretrained(self.name, revision=self._asked, dtype=DTYPES[self.dtype])
+        cache_holds(model.to(self.device).eval())  # now, since int8's rounding would fail the trial
         tune(model, self.dtype, self.device)
-        return model.to(self.device).eval()
+        return model
 
     def identity(self) -> Settings:
         "Which model this is."
