@@ -15,7 +15,7 @@ import torch
 
 from .backend import TOP_K
 from .batch import Batch
-from .caches import fewest_moves
+from .caches import fewest_moves, shared_start  # noqa: F401  (programs import it from here)
 from .encoding import Request, Tokens
 from .rereading import Rereading, begin
 
