@@ -157,6 +157,7 @@ website:
               - api/collect/tuning.ipynb
               - api/collect/server.ipynb
               - api/collect/client.ipynb
+              - api/collect/threads.ipynb
               - api/collect/cluster.ipynb
           - section: "Tables and figures"
             contents:
