@@ -1,7 +1,9 @@
 """What is committed under data/ and figures/."""
 
 import json
+import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -10,9 +12,9 @@ from aebench.collect.sampling import answers_table
 from aebench.knowsum.catalogues import open_catalogue
 from aebench.knowsum.items import identify
 from aebench.knowsum.posterior import shipped_prior
-from aebench.knowsum.study import SETTINGS, load_series
+from aebench.knowsum.study import SETTINGS, bundle_answers, load_series
 from aebench.records.columns import Table
-from aebench.records.store import read_stored
+from aebench.records.store import read_stored, write_stored
 from aebench.records.study import load_study, paper_datasets
 from aebench.report.holdout import fit_priors, trials
 from aebench.report.summary import summarise
@@ -53,6 +55,33 @@ def test_bundled_items_follow_from_the_replies(data):
         replies = pd.read_parquet(resource(f"data/bundled/{each.model}/{asked}.replies.parquet"))
         answers = Table.of(answers_table(replies, "list"), "replies")
         assert list(identify(answers, catalogues[each.setting]).fillna("")) == each.table.texts("item")
+
+
+def test_bundling_a_run_gives_the_bundled_answers(data, tmp_path):
+    shipped, run, out = resource("data/bundled/SmolLM2-135M-Instruct"), tmp_path / "run", tmp_path / "out"
+    run.mkdir()
+    for name, added in {"theorems": "item", "dream_jobs": "embedding"}.items():
+        table, settings = read_stored(shipped / f"{name}.parquet")
+        settings = {
+            key: value for key, value in settings.items() if key not in ("catalogue_size", "embedder")
+        }
+        write_stored(table.drop_columns(added), settings, run / f"{name}.parquet")
+        shutil.copy(shipped / f"{name}.replies.parquet", run)
+    table, settings = read_stored(shipped / "question_answering.parquet")
+    quoting = table.append_column("answer", [["a question's own words"] * len(table)])
+    write_stored(quoting, settings, run / "question_answering.parquet")
+
+    bundle_answers(run, out)
+    for name in ["theorems", "math_concepts", "theorems.replies"]:
+        (ours, settings), (theirs, expected) = (read_stored(f / f"{name}.parquet") for f in (out, shipped))
+        assert (ours.to_pydict(), settings) == (theirs.to_pydict(), expected)
+    ours, theirs = (np.stack(pd.read_parquet(f / "dream_jobs.parquet")["embedding"]) for f in (out, shipped))
+    assert np.abs(ours.astype(int) - theirs).max() <= 1  # rounding may differ between processors
+    ours, theirs = (pd.read_parquet(f / "question_answering.parquet") for f in (out, shipped))
+    assert list(ours) == ["query", "item", "model"]
+    assert sorted(ours["item"].value_counts()) == sorted(theirs["item"].value_counts())
+    sizes = [list(each.groupby("query").size()) for each in (ours, theirs)]
+    assert sizes[0] != sizes[1] and sorted(sizes[0]) == sorted(sizes[1])
 
 
 def test_the_shipped_prior_is_the_fitted_one(data):
