@@ -6,6 +6,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 REQUIREMENTS := settings.ini setup.py pyproject.toml constraints.txt
 # Notebooks then find this environment's kernel and commands before any other.
 JUPYTER := PATH="$(CURDIR)/.venv/bin:$$PATH" JUPYTER_PREFER_ENV_PATH=1 jupyter
+# Once the site has an address, nbdev links each module to a Markdown copy of its page. The site has none.
+EXPORT := $(BIN)/nbdev-export && perl -pi -e 's/^(Docs: \S+\.html)\.md/$$1/' aebench/*.py aebench/*/*.py
 
 .PHONY: reproduce lab test lint fresh notebooks pytest installed export outputs refit bench
 .PHONY: docs readme links pages workflows quarto llama
@@ -31,7 +33,7 @@ lint: .venv/dev
 # Fails if the package is not what the notebooks export.
 fresh: .venv/dev
 	@copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && cp -R nbs pyproject.toml "$$copy" && \
-	(cd "$$copy" && $(BIN)/nbdev-export) && diff -r -x __pycache__ -x py.typed "$$copy/aebench" aebench || \
+	(cd "$$copy" && $(EXPORT)) && diff -r -x __pycache__ -x py.typed "$$copy/aebench" aebench || \
 	{ echo "The package is stale: run 'make export'." >&2; exit 1; }
 
 # The library notebooks and the guides. pytest runs the paper notebooks, through papermill.
@@ -53,7 +55,7 @@ workflows: .tools/actionlint/ready
 
 export: .venv/dev
 	$(BIN)/ruff format
-	$(BIN)/nbdev-export
+	$(EXPORT)
 
 # Runs notebooks in a real kernel, and stores the outputs that the site shows. ONLY=PATH runs some.
 NOTEBOOKS = find $(or $(ONLY),nbs) -name '*.ipynb' -not -path '*/.*' | sort
