@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -68,6 +69,8 @@ def bundled():
 @pytest.fixture(scope="session")
 def command():
     """The arguments that start the installed command."""
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     return lambda *arguments: [AEBENCH, *map(str, arguments)]
 
 
