@@ -95,3 +95,8 @@ def test_the_reference_has_every_flag():
     for command in get_command(app).commands.values():
         for each in command.params:
             assert each.help in page, "Run: make outputs ONLY=nbs/guides/interface.ipynb"
+
+
+def test_the_package_imports_beside_its_clone(tmp_path):
+    (tmp_path / "aebench").mkdir()
+    subprocess.run([sys.executable, "-c", "from aebench import resource"], cwd=tmp_path, check=True)
