@@ -61,12 +61,13 @@ def _best(errors: pd.DataFrame) -> pd.DataFrame:
 
 # %% ../../nbs/api/report/single.ipynb #79d0547d
 _KEY = "The best of each dataset is marked. *: the feature correlates with the score (p < 0.05)."
+_VARIANTS = "(paper) and (ours) are the authors' version of a method and our own."
 
 
 def plot_table3(rows: pd.DataFrame) -> Figure:
     "One model's Table 3, beside the published one."
     grids = _grids(rows)
-    title = f"Table 3. Error of each method on one split. {_KEY}"
+    title = f"Table 3. Error of each method on one split. {_KEY}\n{_VARIANTS}"
     figure = heat_maps(
         dict(zip([whose(rows), PUBLISHED], grids, strict=True)), (0.58, 0.2), title, share_rows=True
     )
