@@ -13,7 +13,7 @@ import logging
 import sys
 import warnings
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -133,7 +133,7 @@ def estimate(
     for warning in notes:
         _warn(warning)
     if isinstance(result, estimation.Estimate):
-        print(json.dumps(asdict(result)) if as_json else result)
+        print(json.dumps(asdict(result)) if as_json else replace(result, warnings=[]))
     elif as_json:
         _print_json(result)
     else:
@@ -179,6 +179,7 @@ def suggest(
             f"A width of {wanted:g} would take "
             + (f"about {labels:,} labels." if labels else "no more labels.")
         )
+    print("These forecasts trust the model's scores. If the labels contradict them, it takes more.")
 
 # %% ../nbs/api/cli.ipynb #752d46eb
 @app.command()
@@ -193,7 +194,10 @@ def unseen(
     by: Annotated[str | None, Option(metavar="COLUMN", help="Count for each value of this column.")] = None,
     catalogue: Annotated[
         str | None,
-        Option(metavar="NAME|FILE", help="theorems, math_concepts, diseases, wikipedia or a file."),
+        Option(
+            metavar="NAME|FILE",
+            help="A file; theorems, math_concepts or diseases (downloaded once); or wikipedia (online).",
+        ),
     ] = None,
     cluster: Annotated[bool, Option("--cluster", help="Merge answers by meaning.")] = False,
     threshold: Annotated[float | None, Option(help="The cosine distance for --cluster.")] = None,
@@ -218,7 +222,7 @@ def unseen(
     if isinstance(result, estimation.Unseen):
         for warning in result.warnings:
             _warn(warning)
-        print(json.dumps(result.to_dict()) if as_json else result)
+        print(json.dumps(result.to_dict()) if as_json else replace(result, warnings=[]))
         return
     for group, notes in zip(result.iloc[:, 0], result["warnings"], strict=True):
         for warning in notes:

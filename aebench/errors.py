@@ -76,5 +76,6 @@ def needing(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise InputError(
-            f'This needs {error.name}, from aebench\'s `{extra}` extra. In a clone: pip install -e ".[{extra}]"'
+            f"This needs {error.name}, from aebench's `{extra}` extra. "
+            f'In a clone: pip install -e ".[{extra}]"'
         ) from error

@@ -105,6 +105,7 @@ website:
               - api/capability/judging.ipynb
               - api/capability/grouping.ipynb
               - api/capability/grounds.ipynb
+              - api/capability/mixups.ipynb
               - api/capability/result.ipynb
               - api/capability/suggestion.ipynb
               - api/capability/page.ipynb

@@ -79,5 +79,6 @@ def decide_balance(target: Records, reference: Records | None, stated: bool) -> 
     even = unevenness(options.logprobs.argmax(axis=1), options) < 0.1
     if lettered and alike and even and len(every) > 2:
         return _assumed(options, every, "as the reference's labels are", warn=True)
-    hint = "If the options were shuffled, so that each is right as often, --balanced narrows the interval."
+    hint = "If the options were shuffled, so that each is right as often, --balanced narrows the interval"
+    hint += " in most cases."
     return Balance([], "Right answers are not assumed to be balanced.", hint=hint * lettered)

@@ -69,7 +69,7 @@ def _case(outlook: Outlook) -> str:
             "It is unclear whether the target differs from the reference, and the interval allows for both."
         )
     if related > new:
-        return "The target differs somewhat from the reference, and the interval allows for that shift."
+        return "The target differs somewhat from the reference, and the interval allows for a typical shift."
     return "The target differs from the reference as a new task would, and the interval is wide to match."
 
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .grounds import basis, outlook_doubts, reference_doubts
+from .mixups import chosen_rows, mixups
 from .outlook import Outlook, outlook_of
 from .result import Estimate
 from .splits import SET_SIZE
@@ -92,7 +93,14 @@ class Teacher:
 
     @cached_property
     def records(self) -> Records:
-        return as_records(self.table, options=self.question.options).labelled()
+        rows = as_records(self.table, options=self.question.options)
+        if np.isnan(rows.score).all():
+            raise NotApplicable(
+                f"{rows.name}: all rows lack a score. A reference needs score, label (with option scores) or "
+                "answers (with a prediction); --column score=NAME reads another column. It has values in: "
+                f"{', '.join(filter(self.table.has, dict.fromkeys(self.table.frame))):.300}."
+            )
+        return replace(rows, notes=rows.notes + mixups(rows)).labelled()
 
     @cached_property
     def auto(self) -> "Auto":
@@ -161,10 +169,6 @@ def by_name(rows: Records, teacher: Teacher | None, asked: Question) -> Finding:
     return Finding(asked, len(rows), rows, teacher, value, warnings=warnings)
 
 # %% ../../nbs/api/capability/judging.ipynb #acee09bc
-def _all_chosen(table: Table) -> bool:
-    return table.has("to_label") and bool((table.numbers("to_label") == 1).all())
-
-
 def judge(target: Table, teacher: Teacher | None, asked: Question) -> Finding:
     "What the method of `asked` makes of `target`."
     try:
@@ -173,25 +177,28 @@ def judge(target: Table, teacher: Teacher | None, asked: Question) -> Finding:
         if not asked.uses_labels or np.isnan(scores := given_scores(target)).any():
             raise
         return Finding(asked, len(target), value=float(scores.mean()), warnings=target.notes)
+    rows = replace(rows, notes=rows.notes + (odd := mixups(rows)))
     if asked.method != "auto":
         return by_name(rows, teacher, asked)
     warnings, lost = list(rows.notes), 1 - len(rows) / len(target)
     if lost and asked.uses_labels and not np.isnan(scores := given_scores(target)).any():
         scores[target.frame.index.isin(rows.table.frame.index)] = rows.score
-        return Finding(asked, len(target), rows, teacher, float(scores.mean()), warnings=target.notes)
+        return Finding(asked, len(target), rows, teacher, float(scores.mean()), warnings=target.notes + odd)
     if lost > 0.001:
         warnings.append(f"If the rows left out count as wrong, multiply the estimate by {1 - lost:.3f}.")
     if not np.isnan(rows.score).any():
         if (
             target.has("selection_prob")
             and target.numbers("selection_prob").sum() < len(target) - 1
-            and _all_chosen(target)
+            and chosen_rows(target).all()
         ):
             warnings.append(
                 "These are only the rows that suggest chose, which are harder than most. To estimate the "
                 "whole table, keep the unlabelled rows in the file."
             )
         return Finding(asked, len(rows), rows, teacher, float(rows.score.mean()), warnings=warnings)
+    if asked.uses_labels and np.isnan(rows.score).all() and chosen_rows(target).any():
+        warnings.append(f"{rows.name}: no row that suggest chose has a score yet, so no label was used.")
     warnings += reference_doubts(teacher.records, rows) if teacher else []
     outlook = teacher.auto.outlook(rows) if teacher else outlook_of(rows, asked.balanced)
     return Finding(asked, len(rows), rows, teacher, outlook=outlook, warnings=warnings)

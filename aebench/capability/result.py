@@ -9,7 +9,7 @@ __all__ = ['Estimate']
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..page import BLUE, as_html
+from ..page import BLUE, as_html, as_text
 
 # %% ../../nbs/api/capability/result.ipynb #0086bfe4
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Estimate:
         return f"Estimated mean score: {self.headline} ({self.method}, {self.n:,} rows)"
 
     def __str__(self) -> str:
-        return f"{self._first_line()}\n{self.basis}".strip()
+        return as_text([self._first_line(), self.basis], self.warnings)
 
     def _repr_html_(self) -> str:
         return as_html([self._first_line(), self.basis], self.warnings)

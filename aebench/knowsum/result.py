@@ -13,7 +13,7 @@ import numpy as np
 
 from .forecasts import Forecast
 from .spectra import discovered
-from ..page import as_html
+from ..page import as_html, as_text
 
 # %% ../../nbs/api/knowsum/result.ipynb #ea80a175
 def curve(forecast: Forecast, ts: np.ndarray, level: float) -> list[dict[str, Any]]:
@@ -106,7 +106,8 @@ class Unseen:
             f"{p['queries']:>12,} {p['total']:>10,.0f}{self._bounds(p['low'], p['high'])}" for p in self.curve
         ]
         start = f"{self.queries:>12,} {self.seen:>10,} (seen)"
-        return "\n".join([*self.sentences(), "", f"{'queries':>12} {'items':>10}", start, *points])
+        table = ["", f"{'queries':>12} {'items':>10}", start, *points]
+        return "\n".join([as_text(self.sentences(), self.warnings), *table])
 
     def _repr_html_(self) -> str:
         return as_html(self.sentences(), self.warnings)

@@ -103,7 +103,10 @@ def read_table(
         raise InputError(f"column takes a mapping such as {{'score': 'correct'}}, not {column!r}.")
     renames = {plain_name(theirs): plain_name(ours) for ours, theirs in (column or {}).items()}
     if strange := [ours for ours in renames.values() if not known(ours)]:
-        raise InputError(f"--column {strange[0]}=...: aebench reads no column called {strange[0]!r}.")
+        raise InputError(
+            f"--column {strange[0]}=...: aebench reads no column called {strange[0]!r}. "
+            "Our name comes first, and then the table's."
+        )
     if isinstance(source, pd.DataFrame | Table):
         table = source if isinstance(source, Table) else Table.of(source, name)
     elif isinstance(source, str | Path):

@@ -132,14 +132,8 @@ def read_harness_folder(folder: Path) -> Table:
         frames.append(table.frame.assign(id=ids, dataset=task, group=task, model=_model(path, found["date"])))
         notes, names = notes + table.notes, names | {tuple(table.settings.get("options", ()))}
     if not frames:
-        raise InputError(
-            " ".join(
-                [
-                    f"The folder {folder} has no samples from lm_eval --log_samples to use.",
-                    *notes[:1],
-                    "Name a file.",
-                ]
-            )
-        )
+        advice = "".join(f", such as {path}" for path in sorted(folder.glob("*.parquet"))[:1])
+        lack = f"The folder {folder} has no samples from lm_eval --log_samples to use."
+        raise InputError(" ".join([lack, *notes[:1], f"Name a file{advice}."]))
     settings = {"options": list(names.pop())} if len(names) == 1 else {}
     return replace(Table.of(pd.concat(frames), str(folder), settings), notes=notes)
