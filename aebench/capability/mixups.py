@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from .items import confidence
 from ..errors import InputError
 from ..records.columns import Table
 from ..records.evidence import Confidences, Options
@@ -27,22 +28,20 @@ def _one_class(rows: Records) -> str:
 
 # %% ../../nbs/api/capability/mixups.ipynb #cf916201
 def _own_probability(rows: Records, known: np.ndarray) -> str:
-    evidence, score = rows.evidence, rows.score[known]
-    if isinstance(evidence, Options):
-        last = evidence.logprobs[known, -1]
-        candidates = [np.exp(evidence.logprobs.max(axis=1)[known]), np.exp(last)]
-    else:
-        candidates = [evidence.values[known]] if isinstance(evidence, Confidences) else []
-    same = ((score > 0) & (score < 1)).sum() >= 5 and any(
-        np.allclose(score, each, rtol=0, atol=0.006) for each in candidates
-    )
-    return "score repeats the model's own probability. It should be 1 for right and 0 for wrong." * bool(same)
+    score = rows.score[known]
+    if rows.generated or ((score > 0) & (score < 1)).sum() < 5:
+        return ""
+    candidates = [confidence(rows)[known]]
+    if isinstance(rows.evidence, Options):
+        candidates.append(np.exp(rows.evidence.logprobs[known, -1]))
+    same = any(np.allclose(score, each, rtol=0, atol=0.006) for each in candidates)
+    return "score repeats the model's own probability. It should be 1 for right and 0 for wrong." * same
 
 
 def _own_answer(rows: Records, known: np.ndarray) -> str:
     if rows.label is None or not isinstance(rows.evidence, Options) or (rows.score[known] < 1).any():
         return ""
-    expected = (1 - np.exp(rows.evidence.logprobs.max(axis=1)[known])).sum()
+    expected = (1 - confidence(rows)[known]).sum()
     return (
         f"label is the model's own answer in all {known.sum():,} labelled rows, though its probabilities "
         f"suggest {expected:,.0f} mistakes. Check that label holds the right answer, and not the prediction."
