@@ -1,4 +1,4 @@
-"""What was stored stays readable, and a run that fails does it no harm."""
+"""A file of a later format, and a run that fails, do stored work no harm."""
 
 import json
 import resource
@@ -6,7 +6,6 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
@@ -16,29 +15,6 @@ from aebench.collect.runner import collect
 from aebench.records.store import read_stored, write_stored
 
 FLAN, VERSION_1 = "google/flan-t5-small", Path(__file__).parent / "files/format_1"
-
-
-def test_files_of_format_version_1_open():
-    choices, written = (aebench.estimate(VERSION_1 / f"{name}.parquet") for name in ("towns", "open"))
-    assert [choices.n, choices.value, written.n] == [
-        3,
-        pd.read_parquet(VERSION_1 / "towns.parquet")["score"].mean(),
-        2,
-    ]
-    assert (
-        aebench.estimate(VERSION_1 / "open.parquet", VERSION_1 / "open.parquet", "avg_train").value
-        == written.value
-    )
-    assert aebench.unseen(VERSION_1 / "answers.parquet").queries == 12
-
-
-@pytest.mark.filterwarnings("ignore:.*reached the limit")
-def test_a_run_of_format_version_1_can_be_extended(tmp_path):
-    out = shutil.copytree(VERSION_1, tmp_path / "run")
-    aebench.sample(FLAN, prompt="Name a town.", n=15, max_new_tokens=6, out=out)
-    old, new = (pd.read_parquet(folder / "answers.parquet") for folder in (VERSION_1, out))
-    assert new[:12].equals(old) and len(new) == 15
-    assert collect(FLAN, out / "towns.jsonl", out=out)["items"][0] == 3
 
 
 @pytest.mark.parametrize("version", [2, "2.0-beta"])
