@@ -7,7 +7,7 @@ REQUIREMENTS := settings.ini setup.py pyproject.toml constraints.txt
 # Notebooks then find this environment's kernel and commands before any other.
 JUPYTER := PATH="$(CURDIR)/.venv/bin:$$PATH" JUPYTER_PREFER_ENV_PATH=1 jupyter
 # Once the site has an address, nbdev links each module to a Markdown copy of its page. The site has none.
-EXPORT := $(BIN)/nbdev-export && perl -pi -e 's/^(Docs: \S+\.html)\.md/$$1/' aebench/*.py aebench/*/*.py
+EXPORT := $(BIN)/nbdev-export && perl -pi -e 's/^(Docs: \S+\.html)\.md/$$1/' $$(find aebench -name '*.py')
 
 .PHONY: reproduce lab test lint fresh notebooks pytest installed export outputs refit bench
 .PHONY: docs readme links pages workflows quarto llama
@@ -29,6 +29,7 @@ lint: .venv/dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/mypy website
+	$(BIN)/lint-imports
 
 # Fails if the package is not what the notebooks export.
 fresh: .venv/dev
@@ -67,8 +68,8 @@ outputs: .venv/dev
 # Fits the coefficients that ship in data/, and scores them, on the public study.
 refit: .venv/core
 	$(BIN)/aebench reproduce --study public --only beyond holdout
-	cp figures/public/beyond_rules.json data/accuracy_rules.json
-	cp figures/public/holdout_prior.json data/unseen_prior.json
+	cp figures/public/extensions/beyond_rules.json data/accuracy_rules.json
+	cp figures/public/extensions/holdout_prior.json data/unseen_prior.json
 
 # Side by side with other tools, for about an hour. ONLY="estimate unseen" runs some of it.
 bench: .venv/dev $(foreach tool,llama r ppi nannyml lm-eval,.tools/$(tool)/ready)

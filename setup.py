@@ -23,7 +23,7 @@ class BuildWithResources(build_py):
             target = Path(self.build_lib, "aebench", "_resources", folder)
             shutil.rmtree(target, ignore_errors=True)
             shutil.copytree(ROOT / folder, target, ignore=shutil.ignore_patterns(".*"))
-            for path in target.glob("*.ipynb"):  # papermill makes the outputs anew
+            for path in target.rglob("*.ipynb"):  # papermill makes the outputs anew
                 notebook = json.loads(path.read_bytes())
                 for cell in notebook["cells"]:
                     cell.get("outputs", []).clear()

@@ -10,9 +10,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from aebench.capability.estimation import estimate as estimate
-    from aebench.capability.result import Estimate as Estimate
-    from aebench.capability.suggestion import suggest as suggest
+    from aebench.accuracy.estimation import estimate as estimate
+    from aebench.accuracy.result import Estimate as Estimate
+    from aebench.accuracy.suggestion import suggest as suggest
     from aebench.collect.sampling import sample as sample
     from aebench.errors import InputError as InputError
     from aebench.knowsum.estimation import unseen as unseen
@@ -22,17 +22,25 @@ if TYPE_CHECKING:
 
 # %% ../nbs/api/package.ipynb #e09b3555
 __version__ = "0.1.0"
-_HOMES = {"estimate": "capability.estimation", "Estimate": "capability.result"}
-_HOMES |= {"suggest": "capability.suggestion"}
-_HOMES |= {"unseen": "knowsum.estimation", "Unseen": "knowsum.result", "sample": "collect.sampling"}
-_HOMES |= {"reproduce": "report.driver", "InputError": "errors", "resource": "resources"}
+
+_MODULES = {
+    "estimate": "accuracy.estimation",
+    "Estimate": "accuracy.result",
+    "suggest": "accuracy.suggestion",
+    "unseen": "knowsum.estimation",
+    "Unseen": "knowsum.result",
+    "sample": "collect.sampling",
+    "reproduce": "report.driver",
+    "InputError": "errors",
+    "resource": "resources",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'aebench' has no attribute {name!r}")
-    return getattr(import_module(f"aebench.{_HOMES[name]}"), name)
+    return getattr(import_module(f"aebench.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return ["__version__", *_HOMES]
+    return ["__version__", *_MODULES]

@@ -14,6 +14,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from os.path import commonpath
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -94,8 +95,8 @@ def reproduce(
     print(*(paths := driver.reproduce(study, only or (), profile, out, seed)), sep="\n")
     if paths:
         first = [path.name for path in paths if path.name in ("verdicts.png", "table3.png", "knowledge.png")]
-        advice = f"Start with {', '.join(first)}. " * bool(first) + "notebooks/ there has the findings."
-        print(f"Wrote {len(paths)} files to {paths[0].parent}. {advice}", file=sys.stderr)
+        advice = f"Start with {', '.join(first)}. " * bool(first) + "notebooks/ beside them has the findings."
+        print(f"Wrote {len(paths)} files to {commonpath(paths)}. {advice}", file=sys.stderr)
 
 # %% ../nbs/api/cli.ipynb #9cc7d52b
 @app.command()
@@ -122,14 +123,14 @@ def estimate(
     "Estimate the mean score of outputs that have few labels, or none."
     arguments: dict[str, Any] = locals() | {"column": _renames(column)}
     del arguments["as_json"]
-    from aebench.capability import estimation, grouping
+    from aebench.accuracy import estimation, groups
 
     result = estimation.estimate(**arguments)
     if isinstance(result, estimation.Estimate):
         notes, short = result.warnings, ["The estimate"] * (result.passed is False)
     else:
         failed = result.iloc[:, 0][result["passed"].eq(False)]
-        notes, short = grouping.group_warnings(result), [f"{by} {name}" for name in failed]
+        notes, short = groups.group_warnings(result), [f"{by} {name}" for name in failed]
     for warning in notes:
         _warn(warning)
     if isinstance(result, estimation.Estimate):
@@ -164,7 +165,7 @@ def suggest(
 ) -> None:
     "Choose which rows to label."
     arguments: dict[str, Any] = locals() | {"column": _renames(column)}
-    from aebench.capability import suggestion
+    from aebench.accuracy import suggestion
 
     sheet = suggestion.suggest(**arguments)
     n, now, after, needed = sheet.attrs.values()

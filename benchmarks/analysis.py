@@ -53,7 +53,7 @@ def estimate(folder: Path) -> list[Row]:
 
 def _names() -> list[str]:
     """5,000 real answers: the first diseases that SmolLM2-360M named."""
-    from aebench.knowsum.names import normalise
+    from aebench.knowsum.validation.normalisation import normalise
 
     answers = pd.read_parquet(resource("data/bundled/SmolLM2-360M-Instruct/diseases.parquet"))["answer"]
     return [name for name in map(normalise, answers) if name][:5000]
@@ -112,11 +112,11 @@ def _prepared(work: str, size: int, folder: Path) -> Callable[[], Any]:
     if work == "unseen":
         return partial(aebench.unseen, _answers(size))
     if work == "matching":
-        from aebench.knowsum.catalogues import open_catalogue
+        from aebench.knowsum.validation.catalogues import open_catalogue
 
         names = [f"{name} {i % 7 * 'x'}" for i, name in enumerate(rng.choice(_names(), size))]
         return partial(open_catalogue("diseases").identify, names)
-    from aebench.knowsum.clustering import THRESHOLD, cluster
+    from aebench.knowsum.validation.clustering import THRESHOLD, cluster
 
     topics = np.unique(rng.zipf(1.2, size), return_inverse=True)[1]
     vectors = rng.standard_normal((topics.max() + 1, 384), "float32")[topics]

@@ -27,9 +27,10 @@ def _prompts(name: str, count: int) -> list[str]:
 
 
 def our_choices(count: int, dtype: str = "float32", without: str = "", start: int = 0) -> Row:
-    from aebench.collect import batch, local, runner, tuning
+    from aebench.collect import runner
+    from aebench.collect.local import batch, model, tuning
 
-    local.transformers.LlamaForCausalLM  # noqa: B018  (imported here, as the peers' is, before the clock starts)
+    model.transformers.LlamaForCausalLM  # noqa: B018  (imported here, as the peers' is, before the clock starts)
     off = {
         "prefix": patch.object(batch, "shared_start", lambda *_: 0),
         "packing": patch.object(tuning, "_pack", id),
@@ -51,7 +52,7 @@ def matmul_rates() -> Row:
     """The machine's fp32 rates, and the model's work for each token that is not shared."""
     import torch
 
-    from aebench.collect.local import LocalModel
+    from aebench.collect.local.model import LocalModel
 
     x, w = torch.rand(2048, 2048), torch.rand(2048, 2048)
     ways = {
@@ -95,9 +96,9 @@ def choice(folder: Path) -> list[Row]:
 def profiled(work: str) -> Row:
     from torch.profiler import profile
 
-    from aebench.collect import local
+    from aebench.collect.local import model
 
-    local.transformers.LlamaForCausalLM  # noqa: B018
+    model.transformers.LlamaForCausalLM  # noqa: B018
     with profile() as recorded:
         seconds = (our_choices(100) if work == "options" else our_replies(work == "drawn replies"))["seconds"]
     kinds = {
@@ -148,9 +149,9 @@ def steps(_: Path) -> list[Row]:
 
 
 def our_replies(drawn: bool) -> Row:
-    from aebench.collect import local
+    from aebench.collect.local import model
 
-    local.transformers.LlamaForCausalLM  # noqa: B018
+    model.transformers.LlamaForCausalLM  # noqa: B018
     with tempfile.TemporaryDirectory() as out:
         how: dict[str, Any] = {"out": out, "max_new_tokens": ROOM, "device": "cpu"}
         if drawn:
@@ -212,7 +213,7 @@ def generation(_: Path) -> list[Row]:
 
 def served(address: str, concurrency: int) -> Row:
     """`busy` is the share of the four slots' time that the server says it worked."""
-    from aebench.collect.client import Client
+    from aebench.collect.server.client import Client
 
     bodies, send = [], Client._send
     with (

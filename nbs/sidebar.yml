@@ -13,24 +13,24 @@ website:
           - guides/add_a_method.ipynb
       - section: "AEBench, reproduced"
         contents:
-          - papers/datasets.ipynb
-          - papers/rq1.ipynb
-          - papers/rq2.ipynb
-          - papers/rq3.ipynb
-          - papers/verdicts.ipynb
+          - papers/aebench/datasets.ipynb
+          - papers/aebench/rq1.ipynb
+          - papers/aebench/rq2.ipynb
+          - papers/aebench/rq3.ipynb
+          - papers/aebench/verdicts.ipynb
           - guides/large_models.ipynb
-          - papers/beyond.ipynb
       - section: "KnowSum, reproduced"
         contents:
-          - papers/knowledge.ipynb
-          - papers/retrieval.ipynb
-          - papers/diversity.ipynb
-          - papers/holdout.ipynb
+          - papers/knowsum/knowledge.ipynb
+          - papers/knowsum/retrieval.ipynb
+          - papers/knowsum/diversity.ipynb
       - guides/differences.ipynb
       - section: "Benchmarks"
         contents:
           - guides/accuracy.ipynb
+          - papers/extensions/beyond.ipynb
           - guides/counts.ipynb
+          - papers/extensions/holdout.ipynb
           - guides/speed.ipynb
       - section: "Reference"
         contents:
@@ -38,8 +38,10 @@ website:
           - guides/formats.ipynb
           - guides/formulas.ipynb
       - section: "The library"
+        href: api/index.ipynb
         contents:
           - section: "Records and answers"
+            href: api/records/index.ipynb
             contents:
               - api/records/table.ipynb
               - api/records/evidence.ipynb
@@ -48,123 +50,146 @@ website:
               - api/records/tokens.ipynb
               - api/records/gold.ipynb
               - api/records/answers.ipynb
-          - section: "Files and logs"
-            contents:
-              - api/records/files.ipynb
-              - api/records/text.ipynb
-              - api/records/delimited.ipynb
-              - api/records/bulk.ipynb
-              - api/records/columns.ipynb
-              - api/records/limits.ipynb
-              - api/records/harness.ipynb
-              - api/records/completions.ipynb
-              - api/records/answering.ipynb
-              - api/records/api_logs.ipynb
-              - api/records/writing.ipynb
-              - api/records/store.ipynb
-          - section: "Studies"
-            contents:
               - api/records/study.ipynb
-              - api/records/public.ipynb
-              - api/records/series.ipynb
-              - api/records/download.ipynb
-              - api/records/bundle.ipynb
+              - section: "Reading and writing files"
+                href: api/records/io/index.ipynb
+                contents:
+                  - api/records/io/files.ipynb
+                  - api/records/io/columns.ipynb
+                  - api/records/io/text.ipynb
+                  - api/records/io/delimited.ipynb
+                  - api/records/io/large_files.ipynb
+                  - api/records/io/limits.ipynb
+                  - api/records/io/store.ipynb
+                  - api/records/io/writing.ipynb
+              - section: "Other tools' logs"
+                href: api/records/logs/index.ipynb
+                contents:
+                  - api/records/logs/lm_eval.ipynb
+                  - api/records/logs/openai.ipynb
+                  - api/records/logs/completions.ipynb
+                  - api/records/logs/answer_extraction.ipynb
+              - section: "Third-party data"
+                href: api/records/sources/index.ipynb
+                contents:
+                  - api/records/sources/download.ipynb
+                  - api/records/sources/public.ipynb
+                  - api/records/sources/bundle.ipynb
           - section: "AEBench's methods"
+            href: api/capability/index.ipynb
             contents:
               - api/capability/items.ipynb
               - api/capability/splits.ipynb
               - api/capability/base.ipynb
               - api/capability/direct.ipynb
+              - api/capability/atc.ipynb
               - api/capability/features.ipynb
               - api/capability/regressors.ipynb
               - api/capability/meta.ipynb
               - api/capability/baselines.ipynb
               - api/capability/methods.ipynb
               - api/capability/protocol.ipynb
-              - api/capability/intervals.ipynb
-          - section: "Our estimate of accuracy"
-            contents:
-              - api/capability/outlook.ipynb
-              - api/capability/balance.ipynb
-              - api/capability/shape.ipynb
-              - api/capability/rules.ipynb
-              - api/capability/guesses.ipynb
-              - api/capability/belief.ipynb
-              - api/capability/calibration.ipynb
-              - api/capability/likeness.ipynb
               - api/capability/default.ipynb
-              - api/capability/agreement.ipynb
-              - api/capability/labelled.ipynb
-              - api/capability/picking.ipynb
-              - api/capability/variations.ipynb
-              - api/capability/lessons.ipynb
-              - api/capability/fitting.ipynb
           - section: "estimate and suggest"
+            href: api/accuracy/index.ipynb
             contents:
-              - api/capability/estimation.ipynb
-              - api/capability/judging.ipynb
-              - api/capability/grouping.ipynb
-              - api/capability/grounds.ipynb
-              - api/capability/mixups.ipynb
-              - api/capability/result.ipynb
-              - api/capability/suggestion.ipynb
-              - api/capability/page.ipynb
-          - section: "Estimators of the unseen"
+              - api/accuracy/estimation.ipynb
+              - api/accuracy/result.ipynb
+              - api/accuracy/evaluation.ipynb
+              - api/accuracy/groups.ipynb
+              - api/accuracy/explanation.ipynb
+              - api/accuracy/input_checks.ipynb
+              - api/accuracy/suggestion.ipynb
+              - api/accuracy/html_report.ipynb
+              - section: "The default estimator of accuracy"
+                href: api/accuracy/estimator/index.ipynb
+                contents:
+                  - api/accuracy/estimator/default.ipynb
+                  - api/accuracy/estimator/shape.ipynb
+                  - api/accuracy/estimator/balance.ipynb
+                  - api/accuracy/estimator/rules.ipynb
+                  - api/accuracy/estimator/guesses.ipynb
+                  - api/accuracy/estimator/belief.ipynb
+                  - api/accuracy/estimator/calibration.ipynb
+                  - api/accuracy/estimator/likeness.ipynb
+                  - api/accuracy/estimator/outlook.ipynb
+                  - api/accuracy/estimator/agreement.ipynb
+                  - api/accuracy/estimator/labelled.ipynb
+                  - api/accuracy/estimator/picking.ipynb
+                  - api/accuracy/estimator/variations.ipynb
+                  - api/accuracy/estimator/lessons.ipynb
+                  - api/accuracy/estimator/fitting.ipynb
+          - section: "KnowSum: estimating the unseen"
+            href: api/knowsum/index.ipynb
             contents:
               - api/knowsum/spectra.ipynb
               - api/knowsum/samples.ipynb
-              - api/knowsum/smoothing.ipynb
+              - api/knowsum/efron_thisted.ipynb
               - api/knowsum/chao.ipynb
               - api/knowsum/pitman_yor.ipynb
-              - api/knowsum/posterior.ipynb
+              - api/knowsum/negative_binomial.ipynb
               - api/knowsum/forecasts.ipynb
               - api/knowsum/estimation.ipynb
               - api/knowsum/result.ipynb
-              - api/knowsum/page.ipynb
+              - api/knowsum/html_report.ipynb
               - api/knowsum/study.ipynb
-          - section: "From replies to items"
-            contents:
-              - api/knowsum/items.ipynb
-              - api/knowsum/lists.ipynb
-              - api/knowsum/names.ipynb
-              - api/knowsum/matching.ipynb
-              - api/knowsum/catalogues.ipynb
-              - api/knowsum/clustering.ipynb
-              - api/knowsum/wikipedia.ipynb
-              - api/knowsum/questions.ipynb
-              - api/knowsum/boolean.ipynb
-              - api/knowsum/search.ipynb
-              - api/knowsum/pubmed.ipynb
-              - api/knowsum/web.ipynb
+              - section: "Validating and merging answers"
+                href: api/knowsum/validation/index.ipynb
+                contents:
+                  - api/knowsum/validation/items.ipynb
+                  - api/knowsum/validation/lists.ipynb
+                  - api/knowsum/validation/normalisation.ipynb
+                  - api/knowsum/validation/matching.ipynb
+                  - api/knowsum/validation/catalogues.ipynb
+                  - api/knowsum/validation/wikipedia.ipynb
+                  - api/knowsum/validation/web.ipynb
+                  - api/knowsum/validation/clustering.ipynb
+              - section: "The PubMed application"
+                href: api/knowsum/retrieval/index.ipynb
+                contents:
+                  - api/knowsum/retrieval/questions.ipynb
+                  - api/knowsum/retrieval/boolean_queries.ipynb
+                  - api/knowsum/retrieval/local_index.ipynb
+                  - api/knowsum/retrieval/pubmed.ipynb
           - section: "Running a model"
+            href: api/collect/index.ipynb
             contents:
               - api/collect/tasks.ipynb
               - api/collect/suite.ipynb
               - api/collect/task_file.ipynb
               - api/collect/runner.ipynb
-              - api/collect/journal.ipynb
+              - api/collect/checkpoints.ipynb
               - api/collect/sampling.ipynb
               - api/collect/replies.ipynb
               - api/collect/retrieval.ipynb
               - api/collect/backend.ipynb
-              - api/collect/loading.ipynb
-              - api/collect/local.ipynb
               - api/collect/encoding.ipynb
-              - api/collect/decoding.ipynb
-              - api/collect/batch.ipynb
-              - api/collect/caches.ipynb
-              - api/collect/rereading.ipynb
-              - api/collect/drawing.ipynb
-              - api/collect/tuning.ipynb
-              - api/collect/server.ipynb
-              - api/collect/client.ipynb
-              - api/collect/threads.ipynb
-              - api/collect/cluster.ipynb
+              - api/collect/loading.ipynb
+              - api/collect/ray_cluster.ipynb
+              - section: "The local back end"
+                href: api/collect/local/index.ipynb
+                contents:
+                  - api/collect/local/model.ipynb
+                  - api/collect/local/decoding.ipynb
+                  - api/collect/local/batch.ipynb
+                  - api/collect/local/kv_cache.ipynb
+                  - api/collect/local/uncached.ipynb
+                  - api/collect/local/tuning.ipynb
+              - section: "The server back end"
+                href: api/collect/server/index.ipynb
+                contents:
+                  - api/collect/server/model.ipynb
+                  - api/collect/server/client.ipynb
+                  - api/collect/server/concurrency.ipynb
           - section: "Tables and figures"
+            href: api/report/index.ipynb
             contents:
               - api/report/driver.ipynb
               - api/report/run.ipynb
               - api/report/published.ipynb
+              - api/report/text.ipynb
+              - api/report/plots.ipynb
+              - api/report/bootstrap.ipynb
               - api/report/summary.ipynb
               - api/report/overview.ipynb
               - api/report/single.ipynb
@@ -182,14 +207,10 @@ website:
               - api/report/holdout.ipynb
               - api/report/holdout_plots.ipynb
               - api/report/plateau.ipynb
-              - api/report/plots.ipynb
-              - api/report/text.ipynb
-          - section: "The package"
-            contents:
-              - api/package.ipynb
-              - api/cli.ipynb
-              - api/plugins.ipynb
-              - api/errors.ipynb
-              - api/resources.ipynb
-              - api/page.ipynb
+          - api/package.ipynb
+          - api/cli.ipynb
+          - api/plugins.ipynb
+          - api/errors.ipynb
+          - api/resources.ipynb
+          - api/html_page.ipynb
       - contributing.ipynb

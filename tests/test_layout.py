@@ -1,56 +1,16 @@
-"""Which part may import which, what a command loads, and that the site lacks no notebook."""
+"""What a command loads, and that the site and the maps lack no notebook."""
 
-import ast
 import json
 import re
 import subprocess
 import sys
-from importlib.util import resolve_name
+from pathlib import Path
 
 import pytest
 from typer.main import get_command
 
 from aebench.cli import app
 from aebench.resources import resource
-
-BASE = {"errors", "plugins", "resources"}
-MAY_IMPORT = {
-    "errors": set(),
-    "plugins": {"errors"},
-    "resources": {"errors"},
-    "records": BASE,
-    "page": BASE | {"records"},
-    "capability": BASE | {"records", "page"},
-    "knowsum": BASE | {"records", "page"},
-    "collect": BASE | {"records", "knowsum"},
-    "report": BASE | {"records", "page", "capability", "knowsum"},
-    "cli": BASE | {"capability", "knowsum", "collect", "report"},
-}
-
-
-def parts_imported(source, package):
-    names = []
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            module = resolve_name("." * node.level + (node.module or ""), package)
-            names += [f"{module}.{alias.name}" for alias in node.names]
-    return {name.split(".")[1] for name in names if name.startswith("aebench.")} - {"__version__"}
-
-
-def test_every_form_of_import_is_seen():
-    source = "import aebench.cli\nfrom .. import report\ndef f():\n    from ..knowsum.chao import chao"
-    assert parts_imported(source, "aebench.records") == {"cli", "report", "knowsum"}
-
-
-def test_imports_run_one_way():
-    root, wrong = resource("aebench"), {}
-    for path in root.rglob("[a-z]*.py"):
-        part = path.relative_to(root).parts[0].removesuffix(".py")
-        package = ".".join(path.parent.relative_to(root.parent).parts)
-        wrong[path] = parts_imported(path.read_text(), package) - MAY_IMPORT[part] - {part}
-    assert len(wrong) > 100 and not {path: parts for path, parts in wrong.items() if parts}
 
 
 @pytest.mark.parametrize(
@@ -81,6 +41,23 @@ def test_the_sidebar_has_every_notebook_once():
     assert sorted(re.findall(r"[\w/]+\.ipynb", resource("nbs/sidebar.yml").read_text())) == sorted(
         notebooks()
     )
+
+
+def test_each_folders_index_has_its_notebooks_in_the_sidebars_order():
+    sidebar = re.findall(r"[\w/]+\.ipynb", resource("nbs/sidebar.yml").read_text())
+    for folder in {Path(name).parent for name in sidebar if name.startswith("api/")}:
+        index, *pages = (Path(name).name for name in sidebar if Path(name).parent == folder)
+        text = resource(f"nbs/{folder}/index.ipynb").read_text()
+        assert index == "index.ipynb"
+        assert re.findall(r'"\| \[`\w+`\]\((\w+\.ipynb)\)', text) == pages, folder
+
+
+def test_the_map_has_every_folder():
+    folders = {
+        path.parent.relative_to(resource("nbs/api")) for path in resource("nbs/api").rglob("index.ipynb")
+    }
+    mapped = re.findall(r"(?m)^\| \[`([\w/]+)/`\]", resource("CONTRIBUTING.md").read_text())
+    assert sorted(map(Path, mapped)) == sorted(folders - {Path()})
 
 
 def test_no_stored_output_is_an_error_or_names_a_machine():

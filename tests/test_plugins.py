@@ -7,7 +7,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from aebench.records.store import stored_settings
+from aebench.records.io.store import stored_settings
 from aebench.resources import resource
 
 MMLU, COSMOS = (resource(f"data/bundled/{name}.parquet") for name in ("mmlu", "cosmosqa"))

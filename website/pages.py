@@ -51,7 +51,7 @@ class Link(Processor):
     """
 
     def begin(self) -> None:
-        classes = [name for name in _PAGES if name.count(".") <= 3 and name.rpartition(".")[2][0].isupper()]
+        classes = [name for name in _PAGES if re.fullmatch(r"[a-z_.]+\.[A-Z]\w*", name)]
         counts = Counter(name.rpartition(".")[2] for name in classes)
         self.names = {short: name for name in classes if counts[short := name.rpartition(".")[2]] == 1}
         for cell in self.nb.cells:

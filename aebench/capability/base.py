@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from .items import VARIANTS, Variant
 from .splits import Training
 from ..errors import InputError, unknown
-from ..records.files import Source
+from ..records.io.files import Source
 from ..records.table import Records, as_records
 
 # %% ../../nbs/api/capability/base.ipynb #2f08ae3d

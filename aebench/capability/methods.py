@@ -6,12 +6,12 @@
 __all__ = ['BEYOND', 'DIRECT', 'method_names', 'is_papers', 'naming_help', 'make_method']
 
 # %% ../../nbs/api/capability/methods.ipynb #1904e70a
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from pkgutil import resolve_name
 from typing import Any
 
 from .base import Method
 from .baselines import COT, DifferenceOfConfidences, Isotonic
-from .default import Auto
 from aebench.capability.direct import (
     ATC,
     AverageConfidence,
@@ -27,8 +27,8 @@ from ..errors import InputError, unknown
 from ..plugins import Registry, load_plugins
 
 # %% ../../nbs/api/capability/methods.ipynb #59bb9ef2
-BEYOND: dict[str, type[Method]] = {
-    "auto": Auto,
+BEYOND: dict[str, Callable[[], Method]] = {
+    "auto": lambda: resolve_name("aebench.accuracy.estimator.default:Auto")(),
     "difference_of_confidences": DifferenceOfConfidences,
     "isotonic": Isotonic,
     "cot": COT,
@@ -63,13 +63,13 @@ def is_papers(name: str) -> bool:
 def naming_help() -> str:
     "How methods are named, in a sentence."
     return (
-        f"Choose one of {', '.join(BEYOND | DIRECT)}; or FEATURE[+FEATURE...]:META, with features "
+        f"Choose one of {', '.join([*BEYOND, *DIRECT])}; or FEATURE[+FEATURE...]:META, with features "
         f"{', '.join(FEATURES)}, and META one of {', '.join(REGRESSORS)}."
     )
 
 # %% ../../nbs/api/capability/methods.ipynb #e7975039
 def _construct(name: str) -> Method:
-    if name in (named := BEYOND | DIRECT):
+    if name in (named := {**BEYOND, **DIRECT}):
         return named[name]()
     if (threshold := threshold_in(name, "conf_threshold")) is not None:
         return ConfidenceThreshold(threshold)

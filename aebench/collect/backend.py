@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from .encoding import Request
 from .tasks import Item, Template
-from ..records.store import Settings
+from ..records.io.store import Settings
 
 # %% ../../nbs/api/collect/backend.ipynb #a6eac100
 TOP_K = 20

@@ -59,13 +59,15 @@ def _module(name: str, extra: str) -> Any:
 
 def _on_one_machine(name: str, where: Where, drawing: bool, sizes: dict[str, int]) -> Backend:
     if where.base_url is None:
-        return _module("local", "models").LocalModel(name, where.revision, where.device, where.dtype, **sizes)
+        return _module("local.model", "models").LocalModel(
+            name, where.revision, where.device, where.dtype, **sizes
+        )
     limits = where.concurrency, where.max_requests, where.timeout
-    return _module("server", "api").ServerModel(name, where.base_url, drawing, *limits, **sizes)
+    return _module("server.model", "api").ServerModel(name, where.base_url, drawing, *limits, **sizes)
 
 
 def _on_a_cluster(name: str, where: Where, drawing: bool, sizes: dict[str, int]) -> Backend:
-    cluster = _module("cluster", "ray")
+    cluster = _module("ray_cluster", "ray")
     shares = cluster.plan(cluster.connect(where.ray), where.base_url is None and where.device != "cpu")
     if where.base_url is None:
         if where.device not in (None, "cpu") and not shares["num_gpus"]:

@@ -17,9 +17,9 @@ import pyarrow as pa
 from tqdm import tqdm
 
 from .backend import Backend, Job
-from .journal import Journal
+from .checkpoints import Journal
 from .tasks import Asking
-from ..records.store import Settings, write_stored
+from ..records.io.store import Settings, write_stored
 
 # %% ../../nbs/api/collect/replies.ipynb #dff989c2
 _REPLIES = pa.schema({"row": pa.int32(), "prompt": pa.string(), "reply": pa.string(), "cut_off": pa.bool_()})

@@ -19,12 +19,12 @@ from tqdm import tqdm
 from .replies import Sampler
 from .tasks import Asking, Item, Template
 from ..errors import InputError
-from ..knowsum.boolean import Malformed, parse, query_in, words
-from ..knowsum.lists import without_reasoning
-from ..knowsum.pubmed import PubMed
-from ..knowsum.questions import Question, is_right, read_questions
-from ..knowsum.search import Document, LocalIndex, Search, Thesaurus, read_documents
-from ..records.store import Settings
+from ..knowsum.retrieval.boolean_queries import Malformed, parse, query_in, words
+from ..knowsum.retrieval.local_index import Document, LocalIndex, Search, Thesaurus, read_documents
+from ..knowsum.retrieval.pubmed import PubMed
+from ..knowsum.retrieval.questions import Question, is_right, read_questions
+from ..records.io.store import Settings
+from ..records.logs.answer_extraction import without_reasoning
 
 # %% ../../nbs/api/collect/retrieval.ipynb #c2a3535d
 WRITE_QUERY = "Write a PubMed search, of MeSH terms with AND, OR or NOT, for: {}"

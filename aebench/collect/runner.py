@@ -19,8 +19,8 @@ import pyarrow as pa
 from tqdm import tqdm
 
 from .backend import Backend, Job
+from .checkpoints import Journal, require_weights
 from .encoding import Request
-from .journal import Journal, require_weights
 from .loading import Where, require_sizes, running
 from .suite import DATASETS, SUITES, load_dataset
 from .task_file import read_task
@@ -28,7 +28,7 @@ from .tasks import Item, Task
 from ..errors import InputError, unknown
 from ..plugins import load_plugins
 from ..records.grading import recall
-from ..records.store import exclusive
+from ..records.io.store import exclusive
 
 # %% ../../nbs/api/collect/runner.ipynb #e8505cbd
 _WRITING = 8192  # a step of writing has one token a row, so it takes many rows to keep even a CPU busy

@@ -14,16 +14,16 @@ from typing import Any
 
 import pandas as pd
 
-from .journal import require_weights
+from .checkpoints import require_weights
 from .loading import Where, require_sizes, running
 from .replies import Sampler
 from .retrieval import open_library, run_retrieval
 from .tasks import Asking
 from ..errors import InputError, check_seed, unknown
-from ..knowsum.lists import is_list, split_list
+from ..knowsum.validation.lists import is_list, split_list
 from ..plugins import load_plugins
-from ..records.answering import without_reasoning
-from ..records.store import exclusive, read_stored
+from ..records.io.store import exclusive, read_stored
+from ..records.logs.answer_extraction import without_reasoning
 
 # %% ../../nbs/api/collect/sampling.ipynb #34aa98d7
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from typing import Any
 from .tasks import ANSWER_OR_ABSTAIN, SHORT_ANSWER, Item, Task, Template
 from ..errors import InputError, needing
 from ..plugins import Registry
-from ..records.download import fetch, manifest
-from ..records.public import BENCH_FILES
+from ..records.sources.download import fetch, manifest
+from ..records.sources.public import BENCH_FILES
 from ..resources import local_copy
 
 # %% ../../nbs/api/collect/suite.ipynb #a9ec04ae

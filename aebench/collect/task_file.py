@@ -18,8 +18,8 @@ import numpy as np
 
 from .tasks import ANSWER_OR_ABSTAIN, SHORT_ANSWER, Item, Task, Template
 from ..errors import InputError
-from ..records.columns import Table, to_answers, to_list, to_text
-from ..records.files import read_table, require_renamed
+from ..records.io.columns import Table, to_answers, to_list, to_text
+from ..records.io.files import read_table, require_renamed
 from ..records.labels import label_indices
 
 # %% ../../nbs/api/collect/task_file.ipynb #eb7e7da8

@@ -14,7 +14,7 @@ from string import ascii_uppercase
 from typing import Literal
 
 from ..records.grading import UNANSWERABLE
-from ..records.store import Settings
+from ..records.io.store import Settings
 
 # %% ../../nbs/api/collect/tasks.ipynb #d8335338
 @dataclass(frozen=True)

@@ -23,20 +23,20 @@ from aebench.errors import (
     is_within,
     unknown,
 )
-from .catalogues import open_catalogue
-from .clustering import THRESHOLD
+from ..html_page import check_page
 from .forecasts import METHODS, Forecast, K, backtest
-from .items import as_sample, identify
-from .lists import is_list
 from .result import Unseen, curve
 from .samples import Sample
 from .spectra import Spectrum, coverage, skr
-from ..page import check_page
+from .validation.catalogues import open_catalogue
+from .validation.clustering import THRESHOLD
+from .validation.items import as_sample, identify
+from .validation.lists import is_list
 from ..plugins import load_plugins
 from ..records.answers import Answers, is_spectrum, open_answers, read_spectrum
-from ..records.columns import Table, groups
-from ..records.delimited import plain_name
-from ..records.store import atomic
+from ..records.io.columns import Table, groups
+from ..records.io.delimited import plain_name
+from ..records.io.store import atomic
 
 # %% ../../nbs/api/knowsum/estimation.ipynb #3d5cfa00
 _TESTED_T = 30
@@ -239,7 +239,7 @@ def unseen(
     if plot is not None:
         _save_plot(results, Path(plot))
     if report is not None:
-        from aebench.knowsum.page import write_report
+        from aebench.knowsum.html_report import write_report
 
         failed = [] if isinstance(result, Unseen) else result["warnings"][result["seen"].isna()].sum()
         write_report(results, table.name, failed or [], Path(report))

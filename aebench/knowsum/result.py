@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from ..html_page import as_html, as_text
 from .forecasts import Forecast
 from .spectra import discovered
-from ..page import as_html, as_text
 
 # %% ../../nbs/api/knowsum/result.ipynb #ea80a175
 def curve(forecast: Forecast, ts: np.ndarray, level: float) -> list[dict[str, Any]]:

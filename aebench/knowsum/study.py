@@ -18,14 +18,14 @@ import pandas as pd
 import pyarrow as pa
 
 from ..errors import InputError
-from .catalogues import open_catalogue
-from .clustering import EMBEDDER, THRESHOLD, embed
-from .items import as_sample, identify
 from .samples import Sample
+from .validation.catalogues import open_catalogue
+from .validation.clustering import EMBEDDER, THRESHOLD, embed
+from .validation.items import as_sample, identify
 from ..records.answers import open_answers
-from ..records.columns import Table
-from ..records.series import public_answers
-from ..records.store import Settings, read_stored, stored_settings, write_stored
+from ..records.io.columns import Table
+from ..records.io.store import Settings, read_stored, stored_settings, write_stored
+from ..records.sources.public import public_answers
 from ..records.study import stored_in
 from ..resources import resource
 

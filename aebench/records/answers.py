@@ -20,12 +20,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
-from .answering import without_reasoning
-from .api_logs import is_api_log, replies_in
-from .columns import Table
-from .delimited import plain_name
-from .files import Source, read_table, require_renamed
-from .text import PARQUET, ZIP, magic, read_text
+from .io.columns import Table
+from .io.delimited import plain_name
+from .io.files import Source, read_table, require_renamed
+from .io.text import PARQUET, ZIP, magic, read_text
+from .logs.answer_extraction import without_reasoning
+from .logs.openai import is_api_log, replies_in
 
 # %% ../../nbs/api/records/answers.ipynb #ead699d0
 _TABLE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet"}

@@ -12,8 +12,8 @@ from dataclasses import replace
 import pandas as pd
 
 from ..errors import InputError
-from .columns import Table, is_blank, key_text
-from .files import Source, read_table
+from .io.columns import Table, is_blank, key_text
+from .io.files import Source, read_table
 
 # %% ../../nbs/api/records/gold.ipynb #9a9340a6
 GOLD, _IDS = ["score", "label", "answers"], ["id", "custom_id", "doc_id"]

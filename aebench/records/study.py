@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .public import SOURCES, public_records
-from .store import stored_settings
+from .io.store import stored_settings
+from .sources.public import SOURCES, public_records
 from .table import Records, as_records, open_table
 from ..resources import resource
 

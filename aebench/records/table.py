@@ -17,14 +17,14 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, NotApplicable
-from .api_logs import Reading, is_api_log, read_api_log
-from .columns import Table, is_blank, key_text, to_answers
-from .delimited import plain_name
 from .evidence import WIDE, Evidence, Options, Replies, read_evidence
-from .files import Source, read_table
 from .grading import recall
-from .harness import is_harness_log, read_harness_folder, read_harness_log
+from .io.columns import Table, is_blank, key_text, to_answers
+from .io.delimited import plain_name
+from .io.files import Source, read_table
 from .labels import label_indices
+from .logs.lm_eval import is_harness_log, read_harness_folder, read_harness_log
+from .logs.openai import Reading, is_api_log, read_api_log
 from .tokens import TokenCounts, read_token_counts
 
 # %% ../../nbs/api/records/table.ipynb #5409b4f2

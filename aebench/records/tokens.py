@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from ..errors import NotApplicable
-from .columns import Table
+from .io.columns import Table
 
 # %% ../../nbs/api/records/tokens.ipynb #fc8eaaad
 @dataclass

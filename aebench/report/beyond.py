@@ -17,22 +17,22 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from ..capability.agreement import answers, coded, in_panel, is_worth_it, kappas
+from ..accuracy.estimator.agreement import answers, coded, in_panel, is_worth_it, kappas
+from ..accuracy.estimator.default import Auto, Outlook
+from ..accuracy.estimator.fitting import fit_rules
+from ..accuracy.estimator.guesses import Rules, shipped_rules
+from ..accuracy.estimator.labelled import shifted
+from ..accuracy.estimator.lessons import KINDS, gather_lessons, grouped
+from ..accuracy.estimator.picking import labelling_order, pick_chances
 from ..capability.base import Method
-from ..capability.default import Auto, Outlook
-from ..capability.fitting import fit_rules
-from ..capability.guesses import Rules, shipped_rules
-from ..capability.intervals import over_cases
 from ..capability.items import confidence
-from ..capability.labelled import shifted
-from ..capability.lessons import KINDS, gather_lessons, grouped
 from ..capability.methods import make_method
-from ..capability.picking import labelling_order, pick_chances
 from ..capability.splits import SET_SIZE
 from ..errors import NotApplicable
 from ..records.evidence import Options
 from ..records.study import Case, family
 from ..records.table import Records
+from .bootstrap import over_cases
 from .rivals import dawid_skene, ppi
 from .trials import Trial, as_scored, is_bench, trials
 

@@ -12,8 +12,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..capability.intervals import over_cases
 from .beyond import LEVELS, ROWS
+from .bootstrap import over_cases
 from .plots import BLUE, GREY, ORANGE, dots
 
 # %% ../../nbs/api/report/beyond_plots.ipynb #48adf4a3

@@ -17,10 +17,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from ..knowsum.clustering import THRESHOLD
 from ..knowsum.estimation import ratio
 from ..knowsum.forecasts import Forecast
 from ..knowsum.study import Series
+from ..knowsum.validation.clustering import THRESHOLD
 from .counts import PAPER_T
 from .plots import BLUE, GREY, ORANGE, plain_log_ticks
 

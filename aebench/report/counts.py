@@ -14,10 +14,10 @@ import pandas as pd
 
 from ..knowsum.estimation import ratio
 from ..knowsum.forecasts import Forecast
-from ..knowsum.items import as_sample, identify
 from ..knowsum.result import curve
 from ..knowsum.samples import Sample
 from ..knowsum.study import SETTINGS, Series
+from ..knowsum.validation.items import as_sample, identify
 from .published import published
 from .text import cell_text, to_latex
 

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from ..knowsum.forecasts import METHODS, Forecast, K
-from ..knowsum.posterior import Prior, posterior
+from ..knowsum.negative_binomial import Prior, posterior
 from ..knowsum.samples import Sample
 from ..knowsum.study import Series
 from ..records.study import family

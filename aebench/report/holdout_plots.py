@@ -13,7 +13,6 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from .holdout import HORIZONS
-from .plateau import PLATEAU_KS, plateau, plot_plateau, ratios_by_k  # noqa: F401
 from .plots import GREY, plain_log_ticks
 
 # %% ../../nbs/api/report/holdout_plots.ipynb #95a9e2db

@@ -15,11 +15,11 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from ..capability.features import FEATURES
-from ..capability.intervals import over_cases
 from ..capability.items import VARIANTS, confidence
 from ..capability.methods import DIRECT
 from ..capability.splits import noise_floor, set_size
 from ..records.study import Case, Study
+from .bootstrap import over_cases
 from .plots import BLUE, PUBLISHED_MARK
 from .published import PUBLISHED, published
 from .text import to_latex

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..capability.intervals import over_cases, over_splits
 from ..errors import InputError
 from ..records.study import Study
+from .bootstrap import over_cases, over_splits
 from .plots import GREY, PUBLISHED_MARK, dots, plain_log_ticks, signed_log_axis
 from .published import PUBLISHED
 from .text import to_latex

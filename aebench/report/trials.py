@@ -12,9 +12,9 @@ from itertools import permutations
 
 import numpy as np
 
+from ..accuracy.estimator.lessons import in_form
+from ..accuracy.estimator.variations import more_options, mostly, some_rows
 from ..capability.items import confidence
-from ..capability.lessons import in_form
-from ..capability.variations import more_options, mostly, some_rows
 from ..records.evidence import Confidences, Options
 from ..records.study import Case
 from ..records.table import Records, among

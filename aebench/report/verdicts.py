@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..capability.intervals import FEWEST_UNITS, Bootstrap, Interval, percentile, smallest_lead
 from ..errors import InputError
+from .bootstrap import FEWEST_UNITS, Bootstrap, Interval, percentile, smallest_lead
 from .claims import CLAIMS, Claim
 from .plots import BLUE, RED, dots, signed_log_axis
 from .text import to_latex

@@ -39,12 +39,13 @@ def test_what_is_installed(home):
     assert (packages / "aebench/py.typed").exists()
     assert list(packages.glob("aebench-*/licenses/LICENSE"))
     assert not {"torch", "nbdev", "fastcore", "website"} & {path.name for path in packages.iterdir()}
-    assert sum(path.stat().st_size for path in packages.glob("aebench/_resources/nbs/papers/*")) < 200_000
+    sizes = [path.stat().st_size for path in packages.glob("aebench/_resources/nbs/papers/*/*.ipynb")]
+    assert len(sizes) >= 10 and sum(sizes) < 200_000
 
 
 def test_reproduce(home):
     run("env/bin/aebench", "reproduce", "--only", "datasets", "rq2", "diversity", cwd=home)
-    for name in ["table2.csv", "figure1.csv", "diversity.csv"]:
+    for name in ["aebench/table2.csv", "aebench/figure1.csv", "knowsum/diversity.csv"]:
         found, committed = (pd.read_csv(folder / "figures/bundled" / name) for folder in (home, ROOT))
         pd.testing.assert_frame_equal(found, committed, rtol=0.02)
 

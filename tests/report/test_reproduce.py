@@ -1,0 +1,159 @@
+"""The paper notebooks, run by papermill on a small cut of the bundled study."""
+
+import json
+import shutil
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+
+import aebench
+from aebench import InputError
+from aebench.errors import NotebookFailed
+from aebench.records.study import load_study
+from aebench.report import driver
+from aebench.resources import resource
+
+MODEL = "=HYPERLINK(1) 50% $a_b$"
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def study(bundled, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("small")
+    for name in ["cosmosqa", "imdb", "triviaqa_web", "squad_v2"]:
+        rows = bundled(name)[:300].assign(model=MODEL)
+        rows.drop(columns=["token_counts"] if name == "imdb" else []).to_parquet(folder / f"{name}.parquet")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def results(cli, study, tmp_path_factory):
+    out = tmp_path_factory.mktemp("figures")
+    cli("reproduce", "--study", study, "--out", out)
+    return out
+
+
+@pytest.fixture
+def copy(results, tmp_path):
+    return shutil.copytree(results, tmp_path / "copy")
+
+
+def test_every_table_and_figure_is_written(results):
+    for name in [
+        "table2",
+        "table3",
+        "table4",
+        "figure1",
+        "figure2",
+        "rq1_ranking",
+        "rq3_ranking",
+        "verdicts",
+    ]:
+        assert len(pd.read_csv(results / f"{name}.csv")) > 0
+        assert r"\begin{longtable}" in (results / f"{name}.tex").read_text()
+        assert (results / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert (results / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+    sizes = {
+        name: len(pd.read_csv(results / f"{name}.csv")) for name in ["table1", "table4", "figure1", "figure2"]
+    }
+    assert sizes == {"table1": 12, "table4": 120, "figure1": 49, "figure2": 4}
+    assert pd.read_csv(results / "verdicts.csv")["lead"].count() == 9
+
+
+def test_table3(results):
+    table = pd.read_csv(results / "table3.csv").query("variant == 'paper'").set_index(["dataset", "method"])
+    assert len(table) == 4 * 33
+    assert set(table["status"]["imdb"].filter(like="token_difference")) == {"not applicable"}
+    splits = table["splits"]["squad_v2"]
+    assert list(splits[["atc", "mde:linear", "mde:knn", "mde:mlp", "mde:xgboost"]]) == [200, 200, 10, 1, 1]
+    assert table["published_mae"]["cosmosqa", "entropy:linear"] == 0.0234
+    baseline = table.loc["cosmosqa", "avg_train"]
+    assert baseline["mae"] == pytest.approx(baseline["noise_floor"], rel=0.2)
+
+
+def test_names_stay_text(results):
+    assert set(pd.read_csv(results / "table3.csv")["model"]) == {f"'{MODEL}"}
+    assert r"=HYPERLINK(1) 50\% \$a\_b\$" in (results / "table3.tex").read_text()
+
+
+def test_a_second_run_is_identical_and_removes_only_its_own_stale_files(study, results, copy):
+    record = json.loads((copy / "rq1.json").read_text())
+    (copy / "rq1.json").write_text(json.dumps(record | {"files": [*record["files"], "stale.png"]}))
+    (copy / "stale.png").write_text("from an earlier run")
+    (copy / "notes.txt").write_text("mine")
+    (copy / "table3.csv").unlink()
+    aebench.reproduce(study, only=["rq1", "verdicts"], out=copy)
+    assert contents(copy) == contents(results) | {"notes.txt": b"mine"}
+
+
+def test_verdicts_refuse_results_of_other_settings(study, results, copy):
+    with pytest.raises(InputError, match="Run rq1 too"):
+        aebench.reproduce(study, only="verdicts", out=copy, seed=1)
+    assert contents(copy) == contents(results)
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        ("1 / 0", "ZeroDivisionError"),
+        ("import os; os._exit(1)", "Kernel died"),
+        ("raise SystemExit", "stopped before"),
+    ],
+)
+def test_a_failing_notebook_leaves_results_whole(results, copy, tmp_path, monkeypatch, code, reason):
+    notebook = nbformat.read(resource("nbs/papers/aebench/datasets.ipynb"), as_version=4)
+    notebook.cells.insert(-1, nbformat.v4.new_code_cell(code))
+    nbformat.write(notebook, broken := tmp_path / "datasets.ipynb")
+    monkeypatch.setattr(driver, "paper_notebooks", lambda _: [broken])
+    with pytest.raises(NotebookFailed, match=f"datasets failed.*{reason}"):
+        aebench.reproduce("bundled", out=copy)
+    assert contents(copy) == contents(results)
+
+
+def test_one_dataset_of_bare_confidences(tmp_path, bundled):
+    confidence = np.exp(bundled("imdb")["logprobs"][:40].map(max))
+    (folder := tmp_path / "study").mkdir()
+    pd.DataFrame({"confidence": confidence, "score": 1.0}).to_parquet(folder / "mine.parquet")
+    aebench.reproduce(folder, out=tmp_path / "out")
+    verdicts = pd.read_csv(tmp_path / "out" / "verdicts.csv")
+    assert set(verdicts["verdict"]) == {"not applicable", "cannot be told from noise"}
+
+
+def test_bad_input_exits_2(cli, study, results, copy, tmp_path):
+    damaged = shutil.copytree(study, tmp_path / "damaged")
+    (damaged / "imdb.parquet").write_bytes((study / "imdb.parquet").read_bytes()[:999])
+    for arguments, message in {
+        ("--study", damaged): "imdb.parquet cannot be read as Parquet",
+        ("--study", tmp_path / "nowhere"): "There is no study",
+        ("--only", "rq1", "rq9"): "Unknown notebook 'rq9'",
+        ("--profile", "slow"): "Unknown profile",
+    }.items():
+        assert message in cli("reproduce", "--out", copy, *arguments, status=2).stderr
+    assert contents(copy) == contents(results)
+
+
+@pytest.mark.parametrize("fault", ["missing", "flipped bit"])
+def test_a_fault_in_the_bundled_records_is_noticed(tmp_path, monkeypatch, fault):
+    shutil.copytree(resource("data"), tmp_path / "data")
+    monkeypatch.setattr(aebench, "__file__", str(tmp_path / "aebench" / "__init__.py"))
+    path = tmp_path / "data" / "bundled" / "mmlu.parquet"
+    content = bytearray(path.read_bytes())
+    content[len(content) // 3] ^= 1
+    path.unlink() if fault == "missing" else path.write_bytes(content)
+    with pytest.raises(InputError, match="mmlu.parquet (is missing|.* may be damaged)"):
+        load_study("bundled")
+
+
+def test_subfolders_name_their_models_and_hidden_ones_are_passed_over(bundled, tmp_path):
+    for folder in ["one", "two", ".ipynb_checkpoints"]:
+        (tmp_path / folder).mkdir()
+        bundled("mmlu")[:20].drop(columns="model").to_parquet(tmp_path / folder / "mmlu.parquet")
+    assert [case.model for case in load_study(tmp_path).cases] == ["one", "two"]
+    shutil.copy(tmp_path / "one" / "mmlu.parquet", tmp_path / "one" / "again.parquet")
+    with pytest.raises(InputError, match="one/again.parquet .* and one/mmlu.parquet .* the same case"):
+        load_study(tmp_path)
