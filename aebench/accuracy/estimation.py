@@ -11,11 +11,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from .evaluation import Question, Teacher, judge, open_both, option_names
+from .evaluation import Question, Teacher, judge, open_both
 from .groups import as_frame, judge_groups
 from .result import Estimate
 from ..errors import InputError
 from ..html_page import check_page
+from ..records.io.columns import option_names
 from ..records.io.delimited import plain_name
 from ..records.io.files import Source
 from ..records.logs.openai import Reading

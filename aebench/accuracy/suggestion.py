@@ -18,10 +18,10 @@ from .estimator.balance import recorded_balance
 from .estimator.calibration import layout
 from .estimator.labelled import selection, shifted
 from .estimator.picking import expected_width, labelling_order, labels_needed, pick_chances
-from .evaluation import Question, Teacher, judge, open_both, option_names
+from .evaluation import Question, Teacher, judge, open_both
 from ..errors import InputError, is_within
 from ..records.gold import GOLD
-from ..records.io.columns import Table, is_blank
+from ..records.io.columns import Table, is_blank, option_names
 from ..records.io.files import Source
 from ..records.io.writing import check_destination, write_table
 from ..records.logs.openai import Reading

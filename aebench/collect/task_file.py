@@ -18,7 +18,7 @@ import numpy as np
 
 from .tasks import ANSWER_OR_ABSTAIN, SHORT_ANSWER, Item, Task, Template
 from ..errors import InputError
-from ..records.io.columns import Table, to_answers, to_list, to_text
+from ..records.io.columns import Table, option_names, to_answers, to_list, to_text
 from ..records.io.files import read_table, require_renamed
 from ..records.labels import label_indices
 
@@ -53,8 +53,7 @@ def _choices(table: Table, options: Sequence[str] | None) -> list[tuple[str, ...
     if options and (wide or table.has("choices")):
         raise InputError(f"{table.name} has choices of its own, so --options cannot be used with it.")
     if options:
-        names = options.split(",") if isinstance(options, str) else options
-        return [tuple(name.strip() for name in names)] * len(table)
+        return [tuple(option_names(options) or ())] * len(table)
     if table.has("choices") or not wide:
         return table.cells("choices", _to_choices, 'a list such as ["red", "green"]')
     rows = zip(*map(table.texts, wide), strict=True)

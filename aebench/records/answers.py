@@ -21,7 +21,7 @@ import pyarrow.compute as pc
 
 from ..errors import InputError
 from .io.columns import Table
-from .io.delimited import plain_name
+from .io.delimited import DELIMITERS, header_cells, plain_name
 from .io.files import Source, read_table, require_renamed
 from .io.text import PARQUET, ZIP, magic, read_text
 from .logs.answer_extraction import without_reasoning
@@ -33,9 +33,9 @@ _TABLE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet"}
 
 def _is_table(every: pd.Series, known: Callable[[str], bool]) -> bool:
     lines = every.iloc[:20].tolist()
-    rows = [[plain_name(cell.strip('" ')) for cell in re.split(r"[,;\t|]", line)] for line in lines]
+    rows = [list(map(plain_name, header_cells(line))) for line in lines]
     header = any(map(known, rows[0])) and all(len(cell) < 30 for cell in rows[0])
-    header &= len(rows[0]) > 1 or rows[0][0] in ("answer", "item", "name")
+    header &= bool(set(DELIMITERS) & set(lines[0])) or rows[0] in (["answer"], ["item"], ["name"])
     titled = any(sum(map(known, set(row))) > 1 for row in rows)
     json_objects = re.match(r'\s*(\[\s*)?\{\s*"', "\n".join(lines[:3]))
     return bool(header or titled or json_objects) or every.str.strip().str.contains("\t").all()

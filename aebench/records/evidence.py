@@ -271,5 +271,5 @@ def read_evidence(table: Table, notes: list[str]) -> Evidence:
     raise NotApplicable(
         f"{table.name} holds no model scores. It needs logits, logprobs or probs (a list, or a column "
         "for each option such as prob_A), token_logprobs, or confidence; --column renames a column. "
-        f"It has values in: {', '.join(filter(table.has, dict.fromkeys(table.frame.columns))):.300}."
+        f"It has values in: {table.filled_columns()}."
     )

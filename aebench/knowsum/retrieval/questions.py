@@ -17,7 +17,7 @@ from ...errors import InputError
 from .local_index import Document
 from ..validation.lists import split_list
 from ..validation.normalisation import normalise
-from ...records.io.text import read_text
+from ...records.io.text import json_errors, read_text
 from ...records.logs.answer_extraction import without_reasoning
 from ...records.sources.download import fetch_pinned
 from ...resources import local_copy
@@ -109,10 +109,9 @@ def read_questions(source: str | Path) -> tuple[list[Question], list[Document]]:
     path = (
         (local_copy("biomed/pubmedqa_ori_pqal.json.gz") or fetch_pinned(*_PUBMEDQA)) if built_in else source
     )
-    try:
-        content = json.loads(read_text(Path(path)))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from error
+    text = read_text(Path(path))
+    with json_errors(path):
+        content = json.loads(text)
     if built_in:
         return _pubmedqa(content)
     if not (

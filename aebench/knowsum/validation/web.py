@@ -14,6 +14,7 @@ from contextlib import closing
 from typing import Any
 
 import requests
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 import aebench
 from ...errors import InputError
@@ -33,29 +34,38 @@ class Service:
     def __init__(self, name: str, address: str, rate: float) -> None:
         self.name, self.address, self.gap, self._ready = name, address, 1 / rate, 0.0
 
+    def _post_once(self, path: str, fields: Mapping[str, Any]) -> bytes:
+        headers = {"User-Agent": f"aebench/{aebench.__version__} (research tool) requests"}
+        time.sleep(max(self._ready - time.monotonic(), 0))
+        try:
+            reply = requests.post(self.address + path, dict(fields), headers=headers, timeout=60)
+        except requests.RequestException as error:
+            raise Busy(f"no connection: {type(error).__name__}") from None
+        asked = reply.headers.get("Retry-After", "")
+        self._ready = time.monotonic() + max(
+            self.gap, min(int(asked), _LONGEST_WAIT) if asked.isdigit() else 0
+        )
+        if reply.status_code in (408, 429) or reply.status_code >= 500:
+            raise Busy(f"status {reply.status_code}")
+        if not reply.ok:
+            raise InputError(f"{self.name} at {self.address} refused: status {reply.status_code}.")
+        return reply.content
+
     def post(self, path: str, fields: Mapping[str, Any], read: Callable[[bytes], Any]) -> Any:
         "The reply through `read`. The fields go in the body, so that no key reaches a log or a message."
-        headers = {"User-Agent": f"aebench/{aebench.__version__} (research tool) requests"}
-        for attempt in range(_TRIES):
-            time.sleep(max(self._ready - time.monotonic(), 0))
-            wait = self.gap * 2**attempt
-            try:
-                reply = requests.post(self.address + path, dict(fields), headers=headers, timeout=60)
-                if (asked := reply.headers.get("Retry-After", "")).isdigit():
-                    wait = max(wait, min(int(asked), _LONGEST_WAIT))
-                if reply.status_code in (408, 429) or reply.status_code >= 500:
-                    raise Busy(f"status {reply.status_code}")
-                if not reply.ok:
-                    raise InputError(f"{self.name} at {self.address} refused: status {reply.status_code}.")
-                return read(reply.content)
-            except (Busy, requests.RequestException) as error:
-                why = str(error) if isinstance(error, Busy) else f"no connection: {type(error).__name__}"
-            finally:
-                self._ready = time.monotonic() + wait
-        raise InputError(
-            f"{self.name} at {self.address} gave no usable reply in {_TRIES} tries ({why}). "
-            "The work so far is kept: run the command again to go on."
+        retrying = Retrying(
+            retry=retry_if_exception_type(Busy),
+            stop=stop_after_attempt(_TRIES),
+            wait=wait_exponential(self.gap),
+            reraise=True,
         )
+        try:
+            return retrying(lambda: read(self._post_once(path, fields)))
+        except Busy as error:
+            raise InputError(
+                f"{self.name} at {self.address} gave no usable reply in {_TRIES} tries ({error}). "
+                "The work so far is kept: run the command again to go on."
+            ) from None
 
     def remembered(self, keys: Iterable[str], ask: Callable[[list[str]], list[Any]], batch: int) -> dict:
         "The value of each key, asking in batches for those that the cache lacks."

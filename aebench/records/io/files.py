@@ -22,7 +22,7 @@ from .columns import Table
 from .delimited import Known, from_delimited, from_workbook, plain_name
 from .limits import MAX_CELLS, require_within
 from .store import read_stored
-from .text import PARQUET, ZIP, is_json, magic, read_utf8
+from .text import PARQUET, ZIP, is_json, json_errors, magic, read_utf8
 from .writing import restored_column
 
 # %% ../../../nbs/api/records/io/files.ipynb #c3f04784
@@ -36,16 +36,8 @@ def _json_values(text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _from_json(text: str, name: str) -> Table:
-    try:
-        rows = list(_json_values(text))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{name}, line {error.lineno}: not valid JSON ({error.msg}).") from error
-    except (
-        ValueError,
-        RecursionError,
-    ) as error:  # a number of thousands of digits, or nesting in a later row
-        raise InputError(f"{name} holds JSON that is too large or too deep to read: {error!s:.60}") from error
-    unit = "line"
+    with json_errors(name):
+        rows, unit = list(_json_values(text)), "line"
     if len(rows) == 1 and isinstance(rows[0][1], list):
         rows, unit = list(enumerate(rows[0][1], start=1)), "row"
     for number, row in rows:

@@ -48,9 +48,9 @@ def _line_count(data: bytes) -> int:
     return data.count(b"\n") + (not data.endswith(b"\n"))
 
 # %% ../../../nbs/api/records/io/large_files.ipynb #90494ae2
-def _quotes_are_regular(data: bytes, separator: str) -> bool:
+def _quotes_are_regular(data: bytes, delimiter: str) -> bool:
     "Whether each quote begins a cell, ends one, or is doubled. Arrow would take a stray one without a word."
-    codes, beside = np.frombuffer(data, np.uint8), list(f'{separator}"\r\n'.encode())
+    codes, beside = np.frombuffer(data, np.uint8), list(f'{delimiter}"\r\n'.encode())
     quotes = np.flatnonzero(codes == ord('"')) if b'"' in data else np.arange(0)
     neighbours = np.r_[quotes[::2] - 1, quotes[1::2] + 1].clip(0, len(codes) - 1)
     return len(quotes) % 2 == 0 and bool(np.isin(codes[neighbours], beside).all())
@@ -61,16 +61,16 @@ def bulk_delimited(data: bytes, name: str, known: Known) -> Table | None:
     from pyarrow import csv as arrow_csv
 
     top = list(io.StringIO(data[: 2**18].decode(errors="ignore"), newline=""))
-    skipped, separator = find_header(top, known)
-    if skipped or len(top) < 2 or not _quotes_are_regular(data, separator):
+    skipped, delimiter = find_header(top, known)
+    if skipped or len(top) < 2 or not _quotes_are_regular(data, delimiter):
         return None
-    if not (header := next(csv.reader(top, delimiter=separator, skipinitialspace=True))):
+    if not (header := next(csv.reader(top, delimiter=delimiter, skipinitialspace=True))):
         return None
     try:
         table = arrow_csv.read_csv(
             pa.py_buffer(data),
             arrow_csv.ReadOptions(column_names=header, skip_rows_after_names=1, block_size=2**22),
-            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in data),
+            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=b'"' in data),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(header, pa.string())),
         )
     except pa.ArrowException:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..evidence import PLACEHOLDER
+from ..io.columns import valid_unicode
 
 # %% ../../../nbs/api/records/logs/completions.ipynb #f7a05fe2
 class Token(NamedTuple):
@@ -33,18 +34,14 @@ class Completion:
     problem: str | None = None
 
 
-def _clean(text: object) -> str:
-    return str(text).encode(errors="replace").decode()  # JSON can hold half of an emoji
-
-
 def _measured(logprob: Any) -> float:
     return np.nan if logprob is None or float(logprob) <= PLACEHOLDER else float(logprob)
 
 
 def _token(text: Any, logprob: Any, top: Any) -> Token:
     pairs = top.items() if isinstance(top, dict) else [(each["token"], each["logprob"]) for each in top or []]
-    listed = [(_clean(name), _measured(value)) for name, value in pairs]
-    own = _clean(text), _measured(logprob)
+    listed = [(valid_unicode(name), _measured(value)) for name, value in pairs]
+    own = valid_unicode(text), _measured(logprob)
     listed += [own] * all(name != own[0] for name, _ in listed)
     return Token(*own, [pair for pair in listed if not np.isnan(pair[1])])
 
@@ -65,7 +62,7 @@ def _from_choice(choice: dict[str, Any]) -> Completion:
     content, ending = message.get("content") or "", choice.get("finish_reason") or choice.get("stop_reason")
     text = content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)
     reasoned = bool(message.get("reasoning_content") or message.get("reasoning"))
-    text, problem = _clean(text), "the model refused" if message.get("refusal") else None
+    text, problem = valid_unicode(text), "the model refused" if message.get("refusal") else None
     return Completion(
         text, _tokens(choice.get("logprobs")), ending in ("length", "max_tokens"), reasoned, problem
     )
@@ -75,7 +72,7 @@ def _from_output(body: dict[str, Any]) -> Completion:
     parts = [part for item in body["output"] if item.get("type") == "message" for part in item["content"]]
     tokens = [token for part in parts for token in _tokens(part.get("logprobs"))]
     problem = "the model refused" if any(part.get("type") == "refusal" for part in parts) else None
-    text = _clean("".join(part.get("text") or "" for part in parts))
+    text = valid_unicode("".join(part.get("text") or "" for part in parts))
     return Completion(text, tokens, body.get("status") == "incomplete", problem=problem)
 
 
