@@ -31,6 +31,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+# %% ../nbs/api/cli.ipynb #bccdb535
 Seed = Annotated[int, Option(help="The seed of all random draws.")]
 Columns = Annotated[
     list[str] | None,
@@ -54,7 +56,7 @@ Device = Annotated[str | None, Option(help="cpu, cuda, cuda:N or mps; by default
 Dtype = Annotated[str | None, Option(help="float32, bfloat16, float16 or int8.")]
 Revision = Annotated[str | None, Option(help="The model's branch, tag or commit.")]
 
-
+# %% ../nbs/api/cli.ipynb #4e81fc2d
 def _print_table(table: Any) -> None:
     print(table.to_string(index=False, float_format="{:.3f}".format, na_rep="-"))
 
@@ -95,7 +97,8 @@ def reproduce(
     print(*(paths := driver.reproduce(study, only or (), profile, out, seed)), sep="\n")
     if paths:
         first = [path.name for path in paths if path.name in ("verdicts.png", "table3.png", "knowledge.png")]
-        advice = f"Start with {', '.join(first)}. " * bool(first) + "notebooks/ beside them has the findings."
+        advice = f"Start with {', '.join(first)}. " if first else ""
+        advice += "notebooks/ beside them has the findings."
         print(f"Wrote {len(paths)} files to {commonpath(paths)}. {advice}", file=sys.stderr)
 
 # %% ../nbs/api/cli.ipynb #9cc7d52b
@@ -127,7 +130,7 @@ def estimate(
 
     result = estimation.estimate(**arguments)
     if isinstance(result, estimation.Estimate):
-        notes, short = result.warnings, ["The estimate"] * (result.passed is False)
+        notes, short = result.warnings, ["The estimate"] if result.passed is False else []
     else:
         failed = result.iloc[:, 0][result["passed"].eq(False)]
         notes, short = groups.group_warnings(result), [f"{by} {name}" for name in failed]

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['InputError', 'NotApplicable', 'Stopped', 'NotebookFailed', 'unknown', 'is_within', 'check_level', 'check_seed',
-           'check_output', 'needing']
+           'check_output', 'needs_extra']
 
 # %% ../nbs/api/errors.ipynb #4b6f4af0
 from collections.abc import Iterable, Iterator
@@ -70,7 +70,7 @@ def check_output(flag: str, path: object, *suffixes: str) -> None:
 
 # %% ../nbs/api/errors.ipynb #b3652f0e
 @contextmanager
-def needing(extra: str) -> Iterator[None]:
+def needs_extra(extra: str) -> Iterator[None]:
     "Report a module that is missing by the `extra` that installs it."
     try:
         yield

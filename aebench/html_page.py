@@ -17,7 +17,7 @@ from typing import Any
 import pandas as pd
 
 from .errors import check_output
-from .records.io.store import atomic
+from .records.io.store import atomic_write
 
 # %% ../nbs/api/html_page.ipynb #d33d604d
 BLUE, ORANGE, GREY = "#0173b2", "#de8f05", "#666666"
@@ -76,15 +76,11 @@ def _image(draw: Callable[[Any], Any], width: float, height: float) -> str:
 
 
 def _cell(value: object) -> str:
-    return (
-        "–"
-        if pd.isna(value)
-        else f"{value:.3f}"
-        if isinstance(value, float)
-        else f"{value:,}"
-        if isinstance(value, int)
-        else str(value)
-    )
+    if pd.isna(value):
+        return "–"
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
 
 # %% ../nbs/api/html_page.ipynb #9a13cbda
 _TEMPLATE = """<!DOCTYPE html>
@@ -121,7 +117,7 @@ footer { margin-top: 2.5rem; color: #666; font-size: .85rem }
 <footer>Made by aebench {{ version }}.</footer></body></html>
 """
 
-
+# %% ../nbs/api/html_page.ipynb #1d0586ff
 def write_page(
     path: Path,
     title: str,
@@ -137,5 +133,5 @@ def write_page(
     from aebench import __version__
 
     page = Template(_TEMPLATE, autoescape=True).render(parts, image=_image, cell=_cell, version=__version__)
-    with atomic(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")

@@ -26,18 +26,13 @@ def _prompts(name: str, count: int) -> list[str]:
     return [task.template.render(item) for item in task.items[:count]]
 
 
-def our_choices(count: int, dtype: str = "float32", without: str = "", start: int = 0) -> Row:
+def our_choices(count: int, dtype: str = "float32", prefix: bool = True, start: int = 0) -> Row:
     from aebench.collect import runner
-    from aebench.collect.local import batch, model, tuning
+    from aebench.collect.local import batch, model
 
     model.transformers.LlamaForCausalLM  # noqa: B018  (imported here, as the peers' is, before the clock starts)
-    off = {
-        "prefix": patch.object(batch, "shared_start", lambda *_: 0),
-        "packing": patch.object(tuning, "_pack", id),
-        "keeping": patch.object(tuning, "_keep_freed_memory", lambda: None),
-    }
-    for name in without.split():
-        off[name].start()
+    if not prefix:
+        patch.object(batch, "shared_start", lambda *_: 0).start()
     task = load_dataset("mmlu")
     patch.object(runner, "load_dataset", lambda _: replace(task, items=task.items[start:])).start()
     with tempfile.TemporaryDirectory() as out:
@@ -55,12 +50,8 @@ def matmul_rates() -> Row:
     from aebench.collect.local.model import LocalModel
 
     x, w = torch.rand(2048, 2048), torch.rand(2048, 2048)
-    ways = {
-        "torch": lambda: x @ w.T,
-        "onednn": lambda: torch.ops.mkldnn._linear_pointwise(x, w, None, "none", [], ""),
-    }
-    seconds = np.array([[timed(way)[1] for _ in range(40)] for way in ways.values()])
-    rates = {"best": 2 * 2048**3 / seconds.min() / 1e9, "mean": 2 * 2048**3 / seconds.mean(1).min() / 1e9}
+    seconds = np.array([timed(lambda: x @ w.T)[1] for _ in range(40)])
+    rates = {"best": 2 * 2048**3 / seconds.min() / 1e9, "mean": 2 * 2048**3 / seconds.mean() / 1e9}
     model = LocalModel(SMOL, device="cpu")
     first, second = map(model.encoder.prompt, _prompts("mmlu", 2))
     shared = next(i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
@@ -81,7 +72,7 @@ def choice(folder: Path) -> list[Row]:
     rounds, rates = [], []
     for start, path in halves.items():
         rates.append(apart(matmul_rates))
-        rounds.append((apart(our_choices, 250, "float32", "", start), theirs(path, size)))
+        rounds.append((apart(our_choices, 250, "float32", True, start), theirs(path, size)))
     gap = max(np.abs(ours["probs"] - softmax(other["scores"], axis=1)).max() for ours, other in rounds)
     assert gap < 0.001
     ours, other = ([each | {"share": 0.5} for each in side] for side in zip(*rounds, strict=True))
@@ -102,9 +93,8 @@ def profiled(work: str) -> Row:
     with profile() as recorded:
         seconds = (our_choices(100) if work == "options" else our_replies(work == "drawn replies"))["seconds"]
     kinds = {
-        "products": ("_linear_pointwise", "::mm", "::addmm"),
+        "products": ("::mm", "::addmm"),
         "attention": ("attention",),
-        "packing": ("_reorder_linear_weight",),
         "copying": ("::cat", "::index_select", "::copy_"),
     }
     shares = dict.fromkeys([*kinds, "other_tensor_work"], 0.0)
@@ -128,9 +118,7 @@ def sampling(_: Path) -> list[Row]:
 
 
 def steps(_: Path) -> list[Row]:
-    ways = {"float32": (), "float32, no shared prefix": ("float32", "prefix")}
-    ways |= {"float32, weights not packed": ("float32", "packing")}
-    ways |= {"float32, freed memory not kept": ("float32", "keeping")}
+    ways = {"float32": (), "float32, no shared prefix": ("float32", False)}
     ways |= {"bfloat16": ("bfloat16",), "int8": ("int8",)}
     rows, found = [], {name: apart(our_choices, 32, *how) for name, how in ways.items()}
     for name, each in found.items():

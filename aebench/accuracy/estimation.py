@@ -11,15 +11,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from .evaluation import Question, Teacher, judge, open_both
-from .groups import as_frame, judge_groups
+from .evaluation import EstimateSettings, FittedReference, evaluate, open_tables
+from .groups import as_frame, evaluate_groups
 from .result import Estimate
 from ..errors import InputError
 from ..html_page import check_page
 from ..records.io.columns import option_names
 from ..records.io.delimited import plain_name
 from ..records.io.files import Source
-from ..records.logs.openai import Reading
+from ..records.logs.openai import LogOptions
 
 # %% ../../nbs/api/accuracy/estimation.ipynb #47fe1338
 def estimate(
@@ -44,18 +44,20 @@ def estimate(
     if not isinstance(by, str | None):
         raise InputError(f"by takes the name of one column, not {by!r}.")
     names, method = option_names(options), "auto" if method is None else method
-    asked = Question(method, level, bool(balanced), names, bool(ignore_labels), variant, seed, fail_under)
+    settings = EstimateSettings(
+        method, level, bool(balanced), names, bool(ignore_labels), variant, seed, fail_under
+    )
     check_page(report)
-    rows, labelled = open_both(target, reference, column, Reading(names, answer_after), labels)
+    rows, labelled = open_tables(target, reference, column, LogOptions(names, answer_after), labels)
     if by is None:
-        found = judge(rows, None if labelled is None else Teacher(labelled, asked), asked)
+        found = evaluate(rows, None if labelled is None else FittedReference(labelled, settings), settings)
     else:
-        findings = judge_groups(rows, labelled, plain_name(by), asked)
+        evaluations = evaluate_groups(rows, labelled, plain_name(by), settings)
     if report is not None:
         from aebench.accuracy import html_report
 
         if by is None:
             html_report.write_report(found, rows, Path(report))
         else:
-            html_report.write_group_report(findings, plain_name(by), rows, Path(report))
-    return found.estimate if by is None else as_frame(findings, plain_name(by))
+            html_report.write_group_report(evaluations, plain_name(by), rows, Path(report))
+    return found.estimate if by is None else as_frame(evaluations, plain_name(by))

@@ -17,8 +17,8 @@ import pandas as pd
 
 from .estimator.calibration import layout
 from .estimator.shape import shares
-from .evaluation import Finding, by_name, judge
-from .groups import as_frame, group_warnings, judge_groups
+from .evaluation import Evaluation, evaluate, evaluate_named
+from .groups import as_frame, evaluate_groups, group_warnings
 from .result import Estimate
 from ..capability.items import confidence
 from ..capability.methods import BEYOND, DIRECT
@@ -42,28 +42,30 @@ def _dot_section(title: str, text: str, results: dict[str, Estimate], threshold:
     return Section(title, text, {title: partial(_dots, results, threshold)}, height=0.8 + 0.28 * len(results))
 
 
-def _other_methods(found: Finding, target: Table) -> dict[str, Estimate]:
-    asked, results = found.question, {found.question.method: found.estimate}
-    if not asked.uses_labels or found.estimate.labelled:
+def _other_methods(found: Evaluation, target: Table) -> dict[str, Estimate]:
+    settings, results = found.settings, {found.settings.method: found.estimate}
+    if not settings.uses_labels or found.estimate.labelled:
         with suppress(InputError):
-            unlabelled = replace(asked, method="auto", ignore_labels=True)
-            results["auto, without labels" if asked.uses_labels else "auto"] = judge(
-                target, found.teacher, unlabelled
+            unlabelled = replace(settings, method="auto", ignore_labels=True)
+            results["auto, without labels" if settings.uses_labels else "auto"] = evaluate(
+                target, found.fitted, unlabelled
             ).estimate
     for name in [*DIRECT, *BEYOND, "entropy:linear"]:
         if found.rows and name not in ("auto", *results):
             with suppress(InputError):  # the method needs what these tables lack
-                results[name] = by_name(found.rows, found.teacher, replace(asked, method=name)).estimate
+                results[name] = evaluate_named(
+                    found.rows, found.fitted, replace(settings, method=name)
+                ).estimate
     return results
 
 # %% ../../nbs/api/accuracy/html_report.ipynb #115e04ca
 _COLOURS = {"reference": GREY, "target": BLUE}
 
 
-def _tables(found: Finding) -> dict[str, Records]:
+def _tables(found: Evaluation) -> dict[str, Records]:
     tables = {"target": found.rows} if found.rows else {}
     with suppress(InputError):  # a reference that the method did not need may be unusable
-        tables |= {"reference": found.teacher.records} if found.teacher else {}
+        tables |= {"reference": found.fitted.records} if found.fitted else {}
     return tables
 
 
@@ -106,8 +108,8 @@ def _choices(options: dict[str, Options], ax: Any) -> None:
     ax.set_xticks(range(len(shown)), [literal(names[i], 50 // len(shown)) for i in shown])
     ax.set(xlabel="The model's answer", ylabel="Share of rows")
 
-
-def _shift(tables: dict[str, Records], found: Finding, title: str) -> Section:
+# %% ../../nbs/api/accuracy/html_report.ipynb #6517e9eb
+def _shift(tables: dict[str, Records], found: Evaluation, title: str) -> Section:
     figures = {"The spread of confidence": partial(_confidences, tables)}
     text = "The model's scores on each table."
     alike = {name: each.evidence for name, each in tables.items() if layout(each) == layout(tables["target"])}
@@ -123,44 +125,43 @@ def _shift(tables: dict[str, Records], found: Finding, title: str) -> Section:
     return Section(title, text, figures)
 
 
-def _details(found: Finding, target: Table, about: str = "") -> list[Section]:
+def _details(found: Evaluation, target: Table, about: str = "") -> list[Section]:
     if not found.rows:
         return []
     text = "Only auto has an interval. The other methods take the reference or the model at its word."
     others = _dot_section(
-        f"Other methods{about}", text, _other_methods(found, target), found.question.fail_under
+        f"Other methods{about}", text, _other_methods(found, target), found.settings.fail_under
     )
     tables = _tables(found)
     return [others, _calibration(tables, f"Calibration{about}"), _shift(tables, found, f"Shift{about}")]
 
 # %% ../../nbs/api/accuracy/html_report.ipynb #542bc07c
-def _weakest(findings: dict[str, Finding], count: int) -> dict[str, Estimate]:
-    results = {name: found.estimate for name, found in findings.items() if found.n}
+def _weakest(evaluations: dict[str, Evaluation], count: int) -> dict[str, Estimate]:
+    results = {name: found.estimate for name, found in evaluations.items() if found.n}
     return dict(sorted(results.items(), key=lambda pair: pair[1].value)[:count])
 
 
-def _group_section(findings: dict[str, Finding], by: str, threshold: float | None) -> Section:
-    weakest = _weakest(findings, 15)
-    text = (
-        f"The {len(weakest)} lowest of {len(findings)} by {by}. Where intervals overlap, the order is unsure."
-    )
+def _group_section(evaluations: dict[str, Evaluation], by: str, threshold: float | None) -> Section:
+    weakest = _weakest(evaluations, 15)
+    text = f"The {len(weakest)} lowest of {len(evaluations)} by {by}. "
+    text += "Where intervals overlap, the order is unsure."
     return _dot_section("The weakest groups", text, weakest, threshold)
 
-
-def write_report(found: Finding, target: Table, path: Path) -> None:
+# %% ../../nbs/api/accuracy/html_report.ipynb #cfd3806e
+def write_report(found: Evaluation, target: Table, path: Path) -> None:
     "Write the page for one estimate."
-    result, asked, sections = found.estimate, found.question, _details(found, target)
+    result, settings, sections = found.estimate, found.settings, _details(found, target)
     lines = [f"The mean score of {result.n:,} rows, by the method {result.method}. {result.basis}"]
-    if asked.fail_under is not None:
+    if settings.fail_under is not None:
         lines.append(
-            f"This {'reaches' if result.passed else 'falls short of'} the required {asked.fail_under:g}."
+            f"This {'reaches' if result.passed else 'falls short of'} the required {settings.fail_under:g}."
         )
     groups = Section("The weakest groups", "Give the table a column called group, or use --by, to see these.")
     if target.has("group") and 1 < len(set(target.texts("group"))) <= 500:
         with suppress(InputError):
-            reference = found.teacher.table if found.teacher else None
+            reference = found.fitted.table if found.fitted else None
             groups = _group_section(
-                judge_groups(target, reference, "group", asked), "group", asked.fail_under
+                evaluate_groups(target, reference, "group", settings), "group", settings.fail_under
             )
     write_page(
         path,
@@ -171,18 +172,21 @@ def write_report(found: Finding, target: Table, path: Path) -> None:
         [*sections, groups],
     )
 
-
-def write_group_report(findings: dict[str, Finding], by: str, target: Table, path: Path) -> None:
+# %% ../../nbs/api/accuracy/html_report.ipynb #21b3b524
+def write_group_report(evaluations: dict[str, Evaluation], by: str, target: Table, path: Path) -> None:
     "Write the page for an estimate of each group."
-    frame, asked = as_frame(findings, by).sort_values("value"), next(iter(findings.values())).question
+    frame, settings = (
+        as_frame(evaluations, by).sort_values("value"),
+        next(iter(evaluations.values())).settings,
+    )
     table = frame[[by, "value", "low", "high", "n", "labelled", "passed"]].dropna(axis="columns", how="all")
-    sections = [_group_section(findings, by, asked.fail_under), Section("All groups", table=table)]
-    for name in _weakest(findings, 3):
-        if rows := findings[name].rows:
+    sections = [_group_section(evaluations, by, settings.fail_under), Section("All groups", table=table)]
+    for name in _weakest(evaluations, 3):
+        if rows := evaluations[name].rows:
             part = target.take(target.frame.index.get_indexer(rows.table.frame.index))
-            sections += _details(findings[name], part, f": {name}")
+            sections += _details(evaluations[name], part, f": {name}")
     bases = frame.groupby("basis", sort=False).size()
     lines = [f"{count} of {len(frame)} groups: {basis}" for basis, count in bases.items() if basis][:6]
     headline = f"{frame['value'].min():.3f} to {frame['value'].max():.3f} across {len(frame)} groups"
-    title = f"Estimated mean score of {Path(target.name).name} by {by}, with the method {asked.method}"
+    title = f"Estimated mean score of {Path(target.name).name} by {by}, with the method {settings.method}"
     write_page(path, title, headline, lines, group_warnings(frame), sections)

@@ -18,13 +18,13 @@ from .estimator.balance import recorded_balance
 from .estimator.calibration import layout
 from .estimator.labelled import selection, shifted
 from .estimator.picking import expected_width, labelling_order, labels_needed, pick_chances
-from .evaluation import Question, Teacher, judge, open_both
+from .evaluation import EstimateSettings, FittedReference, evaluate, open_tables
 from ..errors import InputError, is_within
 from ..records.gold import GOLD
 from ..records.io.columns import Table, is_blank, option_names
 from ..records.io.files import Source
 from ..records.io.writing import check_destination, write_table
-from ..records.logs.openai import Reading
+from ..records.logs.openai import LogOptions
 from ..records.table import Records, given_scores, open_table
 
 # %% ../../nbs/api/accuracy/suggestion.ipynb #6c1df5ef
@@ -94,17 +94,17 @@ def suggest(
     seed: int = 0,
 ) -> pd.DataFrame:
     "All of `target`'s rows, with those to label first. Its `attrs` say what the labels should achieve."
-    asked = Question("auto", level, bool(balanced), option_names(options), seed=seed)
+    settings = EstimateSettings("auto", level, bool(balanced), option_names(options), seed=seed)
     if not (n is None or is_within(n, 1, 1e12, whole=True)):
         raise InputError(f"-n must be a whole number from 1 up, not {n!r}.")
     if not (width is None or is_within(width, 1e-4, 1)):
         raise InputError(f"--width takes a number from 0.0001 to 1, as 0.1 does, not {width!r}.")
     if out is not None:
         check_destination(Path(out))
-    table, labelled = open_both(target, reference, column, Reading(asked.options, answer_after))
+    table, labelled = open_tables(target, reference, column, LogOptions(settings.options, answer_after))
     if len(set(table.texts("model")) - {""}) > 1:
         raise InputError(f"{table.name} holds several models. Give suggest the rows of one.")
-    found = judge(table, None if labelled is None else Teacher(labelled, asked), asked)
+    found = evaluate(table, None if labelled is None else FittedReference(labelled, settings), settings)
     if not (found.outlook and (rows := found.rows)):
         raise InputError(f"Every row of {table.name} has a score already.")
     belief, had = found.outlook.belief, int((~np.isnan(rows.score)).sum())
@@ -116,9 +116,13 @@ def suggest(
     }
     n = int(min(n or (needed[width] if width else 50), len(rows) - had))
     sheet = _sheet(table, rows, *_chosen(rows, odds, max(n, 1), np.random.default_rng(seed)), n)
-    unknown = f"Its {had} labels will count only for themselves. If they are a random sample, give every row "
-    unknown = f"{table.name}: {unknown}the same selection_prob, such as 0.5, and run suggest again."
-    for warning in filter(None, [*found.warnings, found.outlook.balance.warning, unknown * (had > counted)]):
+    notes = [*found.warnings, found.outlook.balance.warning]
+    if had > counted:
+        notes.append(
+            f"{table.name}: Its {had} labels will count only for themselves. If they are a random sample, "
+            "give every row the same selection_prob, such as 0.5, and run suggest again."
+        )
+    for warning in filter(None, notes):
         warnings.warn(warning, stacklevel=2)
     if out is not None:
         _check_free(Path(out), column)

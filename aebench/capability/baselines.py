@@ -78,7 +78,7 @@ class COT(Method):
 
     def _notes(self) -> list[str]:
         even = "The reference has scores but no labels, so cot took right answers to be spread evenly."
-        return self.scaling_.notes_ + [even] * (not self.counts_.any())
+        return self.scaling_.notes_ if self.counts_.any() else [*self.scaling_.notes_, even]
 
     def _estimate(self, target: Records, sets: np.ndarray) -> np.ndarray:
         probs = softmax(self._options(target).logprobs / self.scaling_.temperature_, axis=1)

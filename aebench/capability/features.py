@@ -66,7 +66,7 @@ class Feature:
         if per_item or wanted not in (values.shape, values.shape[:-1]):
             raise InputError(f"It has shape {values.shape} for sets of shape {wanted}. Reduce over axis=-1.")
         if not np.isfinite(values).all():
-            hidden = ", whose scores are hidden from it" * bool(np.isnan(sets.records.score).all())
+            hidden = ", whose scores are hidden from it" if np.isnan(sets.records.score).all() else ""
             raise InputError(f"It is not finite on {sets.records.name}{hidden}.")
         return values.reshape(*wanted, -1)
 

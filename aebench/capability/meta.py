@@ -18,7 +18,7 @@ from .items import Variant
 from .regressors import REGRESSORS, Tuning
 from .splits import SET_SIZE, TRAINING_SETS, Training, draw_sets
 from ..errors import InputError, NotApplicable, unknown
-from ..plugins import blaming, load_plugins
+from ..plugins import attribute_errors, load_plugins
 from ..records.table import Records
 
 # %% ../../nbs/api/capability/meta.ipynb #9f4c81ae
@@ -62,7 +62,7 @@ class MetaModel(Method):
         sets = Sets(records, rows, self.variant, self.reference_, self.training_)
         parts = []
         for name, each in zip(self.features, map(feature, self.features), strict=True):
-            with nullcontext() if name in PAPER_FEATURES else blaming(f"The feature {name}"):
+            with nullcontext() if name in PAPER_FEATURES else attribute_errors(f"The feature {name}"):
                 parts.append(each(sets))
         return np.concatenate(parts, axis=-1)
 

@@ -45,7 +45,7 @@ DIRECT: Registry[type[Method]] = Registry(
     reserved="|".join([*BEYOND, r"conf_threshold_0\.\d+"]),
 )
 
-
+# %% ../../nbs/api/capability/methods.ipynb #4fd5a58c
 def method_names(more_features: Iterable[str] = ()) -> list[str]:
     "The direct methods, and each single feature with each meta-model."
     load_plugins()

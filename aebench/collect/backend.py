@@ -28,7 +28,7 @@ class Job:
     call: Literal["run", "draw"]
     arguments: tuple[Any, ...]
 
-
+# %% ../../nbs/api/collect/backend.ipynb #c9c8beb7
 class Backend:
     "Runs a model."
 

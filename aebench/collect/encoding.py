@@ -26,7 +26,7 @@ def _undated(template: str) -> str:
     call = r"""strftime_now\((['"])(.*?)\1\)"""
     return re.sub(call, lambda found: repr(date(2024, 7, 26).strftime(found[2])), template)
 
-
+# %% ../../nbs/api/collect/encoding.ipynb #46f90a83
 @dataclass
 class Encoder:
     "Turns prompts and replies into the tokens that one model expects."

@@ -17,7 +17,7 @@ import pyarrow as pa
 from tqdm import tqdm
 
 from .backend import Backend, Job
-from .checkpoints import Journal
+from .checkpoints import Checkpoint
 from .tasks import Asking
 from ..records.io.store import Settings, write_stored
 
@@ -63,16 +63,16 @@ class Sampler:
         examples = [list(pair) for pair in asking.examples]
         limits = {"max_new_tokens": asking.room, "one_line": asking.one_line, "examples": examples}
         settings = {"table": "replies", **self.settings(), **limits, **source}
-        journal = Journal(self.folder, f"{name}.replies", settings, _REPLIES)
-        prompts = {row: prompt(row) for row in rows if row not in journal.done}
-        done = len(journal.done)
+        checkpoint = Checkpoint(self.folder, f"{name}.replies", settings, _REPLIES)
+        prompts = {row: prompt(row) for row in rows if row not in checkpoint.done}
+        done = len(checkpoint.done)
         with tqdm(desc=name, total=done + len(prompts), initial=done, unit="reply") as bar:
             for batch, drawn in self.model.execute(list(self._jobs(name, prompts, asking))):
-                journal.add(
+                checkpoint.add(
                     [{"row": row, "prompt": prompts[row]} | d for row, d in zip(batch, drawn, strict=True)]
                 )
                 bar.update(len(batch))
-        return journal.finish().to_pandas().set_index("row")
+        return checkpoint.finish().to_pandas().set_index("row")
 
     def store(self, name: str, answers: pd.DataFrame, **settings: object) -> Path:
         "Write an answers table, made from replies that are already safe."

@@ -19,19 +19,21 @@ import pyarrow as pa
 from tqdm import tqdm
 
 from .backend import Backend, Job
-from .checkpoints import Journal, require_weights
+from .checkpoints import Checkpoint, require_weights
 from .encoding import Request
-from .loading import Where, require_sizes, running
+from .loading import RunOptions, open_backend, require_sizes
 from .suite import DATASETS, SUITES, load_dataset
 from .task_file import read_task
 from .tasks import Item, Task
 from ..errors import InputError, unknown
 from ..plugins import load_plugins
 from ..records.grading import recall
-from ..records.io.store import exclusive
+from ..records.io.store import lock_folder
 
 # %% ../../nbs/api/collect/runner.ipynb #e8505cbd
-_WRITING = 8192  # a step of writing has one token a row, so it takes many rows to keep even a CPU busy
+_GENERATION_BATCH_TOKENS = (
+    8192  # a step of writing has one token a row, so it takes many rows to keep even a CPU busy
+)
 
 
 def batches(lengths: Mapping[int, int], budget: int) -> Iterator[list[int]]:
@@ -82,17 +84,17 @@ def _record(model: str, task: Task, row: int, request: Request, evidence: dict[s
     }
 
 # %% ../../nbs/api/collect/runner.ipynb #6f646cec
-def _run(model: Backend, task: Task, journal: Journal, batch_tokens: int) -> None:
-    "Run those of the task's items that the journal lacks."
-    todo = [row for row in range(len(task.items)) if row not in journal.done]
-    with tqdm(desc=task.name, total=len(task.items), initial=len(journal.done), unit="item") as bar:
+def _run(model: Backend, task: Task, checkpoint: Checkpoint, batch_tokens: int) -> None:
+    "Run those of the task's items that the checkpoint lacks."
+    todo = [row for row in range(len(task.items)) if row not in checkpoint.done]
+    with tqdm(desc=task.name, total=len(task.items), initial=len(checkpoint.done), unit="item") as bar:
         requests = {row: model.prepare(task.template, task.items[row]) for row in todo}
         shared = len(commonprefix([request.tokens for request in requests.values()]))
         requests = {row: replace(request, shared=shared) for row, request in requests.items()}
 
         def save(rows: list[int], results: list[dict[str, Any]]) -> None:
             pairs = zip(rows, results, strict=True)
-            journal.add([_record(model.name, task, row, requests[row], result) for row, result in pairs])
+            checkpoint.add([_record(model.name, task, row, requests[row], result) for row, result in pairs])
             bar.update(len(rows))
 
         if unusable := {row: why for row in todo if (why := model.problem(requests[row]))}:
@@ -102,9 +104,9 @@ def _run(model: Backend, task: Task, journal: Journal, batch_tokens: int) -> Non
             save(*done)
 
 # %% ../../nbs/api/collect/runner.ipynb #80ea759b
-def _summary(journal: Journal) -> dict[str, Any]:
-    rows = journal.finish().to_pandas()
-    name, problems = journal.settings["dataset"], rows["problem"].dropna()
+def _summary(checkpoint: Checkpoint) -> dict[str, Any]:
+    rows = checkpoint.finish().to_pandas()
+    name, problems = checkpoint.settings["dataset"], rows["problem"].dropna()
     masses = [np.exp(scores).sum() for scores in rows.get("logprobs", []) if scores is not None]
     mass = float(np.mean(masses)) if masses else np.nan
     if len(problems):
@@ -120,11 +122,11 @@ def _summary(journal: Journal) -> dict[str, Any]:
         "option_mass": mass,
         "shortened": int(rows["shortened"].sum()),
         "over_limit": int(
-            (rows["prompt_tokens"].drop(problems.index) > journal.settings["max_prompt_tokens"]).sum()
+            (rows["prompt_tokens"].drop(problems.index) > checkpoint.settings["max_prompt_tokens"]).sum()
         ),
         "cut_off": int(rows["cut_off"].eq(True).sum()) if "cut_off" in rows else 0,
         "unusable": len(problems),
-        "file": str(journal.path),
+        "file": str(checkpoint.path),
     }
 
 # %% ../../nbs/api/collect/runner.ipynb #3661852a
@@ -178,11 +180,11 @@ def collect(
     require_sizes(limit=limit, batch_tokens=batch_tokens, **sizes)
     own = {"column": column, "options": options, "instruction": instruction}
     tasks, folder = _tasks(SUITES[suite] if suite else names, limit, **own), Path(out)
-    where = Where(revision, device, dtype, base_url, concurrency, max_requests, timeout, ray)
-    with exclusive(folder), running(model, where, drawing=False, **sizes) as backend:
+    where = RunOptions(revision, device, dtype, base_url, concurrency, max_requests, timeout, ray)
+    with lock_folder(folder), open_backend(model, where, drawing=False, **sizes) as backend:
         require_weights(folder, backend)
-        journals = [
-            Journal(
+        checkpoints = [
+            Checkpoint(
                 folder,
                 each.name,
                 {"table": "records", **backend.settings(each.template), **each.settings},
@@ -191,10 +193,10 @@ def collect(
             for each in tasks
         ]
         summaries = []
-        for each, journal in zip(tasks, journals, strict=True):
-            usual = _WRITING if each.template.kind == "generation" else backend.batch_tokens
-            _run(backend, each, journal, batch_tokens or usual)
-            summaries.append(_summary(journal))
+        for each, checkpoint in zip(tasks, checkpoints, strict=True):
+            usual = _GENERATION_BATCH_TOKENS if each.template.kind == "generation" else backend.batch_tokens
+            _run(backend, each, checkpoint, batch_tokens or usual)
+            summaries.append(_summary(checkpoint))
     summary = pd.DataFrame(summaries)
     summary.attrs = backend.spent()
     return summary

@@ -15,14 +15,14 @@ from typing import Any
 import pandas as pd
 
 from .checkpoints import require_weights
-from .loading import Where, require_sizes, running
+from .loading import RunOptions, open_backend, require_sizes
 from .replies import Sampler
-from .retrieval import open_library, run_retrieval
+from .retrieval import open_retrieval_task, run_retrieval
 from .tasks import Asking
 from ..errors import InputError, check_seed, unknown
 from ..knowsum.validation.lists import is_list, split_list
 from ..plugins import load_plugins
-from ..records.io.store import exclusive, read_stored
+from ..records.io.store import lock_folder, read_stored
 from ..records.logs.answer_extraction import without_reasoning
 
 # %% ../../nbs/api/collect/sampling.ipynb #34aa98d7
@@ -137,16 +137,21 @@ def sample(
     require_sizes(
         n=n, max_prompt_tokens=max_prompt_tokens, max_new_tokens=max_new_tokens, batch_size=batch_size
     )
-    library = open_library(questions or "pubmedqa", search, thesaurus) if app == "retrieval" else None
+    retrieval = (
+        open_retrieval_task(questions or "pubmedqa", search, thesaurus) if app == "retrieval" else None
+    )
     where, folder = (
-        Where(revision, device, dtype, base_url, concurrency, max_requests, timeout, ray),
+        RunOptions(revision, device, dtype, base_url, concurrency, max_requests, timeout, ray),
         Path(out),
     )
-    with exclusive(folder), running(model, where, True, max_prompt_tokens=max_prompt_tokens) as backend:
+    with (
+        lock_folder(folder),
+        open_backend(model, where, True, max_prompt_tokens=max_prompt_tokens) as backend,
+    ):
         require_weights(folder, backend)
         sampler = Sampler(backend, folder, float(temperature), seed, batch_size)
-        if library:
-            paths = run_retrieval(sampler, library, n, max_new_tokens)
+        if retrieval:
+            paths = run_retrieval(sampler, retrieval, n, max_new_tokens)
         else:
             asked = APPLICATIONS[app] if app else Application(str(prompt), Asking(256), split or "marked")
             asked = replace(asked, asking=replace(asked.asking, room=max_new_tokens or asked.asking.room))

@@ -18,7 +18,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from .tasks import ANSWER_OR_ABSTAIN, SHORT_ANSWER, Item, Task, Template
-from ..errors import InputError, needing
+from ..errors import InputError, needs_extra
 from ..plugins import Registry
 from ..records.sources.download import fetch, manifest
 from ..records.sources.public import BENCH_FILES
@@ -54,7 +54,7 @@ def _from_bench(name: str) -> tuple[str, Iterable[Row]]:
 def _from_hub(
     where: tuple[str, str | None, str], convert: Callable[[Row], Row], _: str
 ) -> tuple[str, Iterable[Row]]:
-    with needing("models"):
+    with needs_extra("models"):
         import datasets
     repository, config, split = where
     rows = datasets.load_dataset(repository, config, split=split, streaming=True)  # the one split only
@@ -87,7 +87,7 @@ class Dataset:
 def _hub(repository: str, config: str | None, split: str, convert: Callable[[Row], Row]) -> Any:
     return partial(_from_hub, (repository, config, split), convert)
 
-
+# %% ../../nbs/api/collect/suite.ipynb #9796430b
 _SENTIMENT = Template("classes", "What is the sentiment of this review?", "Review: ")
 _TRIVIA = "mandarjoshi/trivia_qa"
 _BUILT_IN = {

@@ -42,7 +42,7 @@ def _keys(choices: Any) -> list[str]:
 def _wide(table: Table) -> list[str]:
     return _in_order(filter(_WIDE.fullmatch, table.frame.columns))
 
-
+# %% ../../nbs/api/collect/task_file.ipynb #c2e17b25
 def _to_choices(cell: Any) -> tuple[str, ...]:
     choices = to_list(cell)
     return () if choices is None else tuple(map(to_text, [choices[key] for key in _keys(choices)] or choices))

@@ -36,13 +36,13 @@ from ..plugins import load_plugins
 from ..records.answers import Answers, is_spectrum, open_answers, read_spectrum
 from ..records.io.columns import Table, groups
 from ..records.io.delimited import plain_name
-from ..records.io.store import atomic
+from ..records.io.store import atomic_write
 
 # %% ../../nbs/api/knowsum/estimation.ipynb #3d5cfa00
 _TESTED_T = 30
 
 
-def _doubts(forecast: Forecast, t: float, tested: tuple[float, float] | None) -> list[str]:
+def _warnings(forecast: Forecast, t: float, tested: tuple[float, float] | None) -> list[str]:
     sample, raw, new = forecast.sample, forecast.raw(t), forecast.new(t)
     n, once, repeats = sample.spectrum.n, sample.by_query[1], sample.by_query.seen - sample.by_query[1]
     echoes, unusual = 1 - sample.by_query.n / n, forecast.posterior and forecast.posterior.unusual
@@ -50,7 +50,7 @@ def _doubts(forecast: Forecast, t: float, tested: tuple[float, float] | None) ->
     basis = (
         "the tail's shape is assumed" if forecast.method in ("auto", "pitman_yor") else "it is not reliable"
     )
-    doubts = {
+    warnings = {
         f"t = {t:g} is beyond what {n:,} answers can support, which is about {reach:.1f}. "
         f"Past that, {basis}.": t > reach,
         f"No method has been tested on real answers beyond t = {_TESTED_T}.": t > _TESTED_T,
@@ -75,17 +75,17 @@ def _doubts(forecast: Forecast, t: float, tested: tuple[float, float] | None) ->
         "The sample is too small to back-test, and the estimate is very rough.": tested is None,
     }
     if tested and tested[1] > 0.25:
-        doubts[f"Within this sample, {forecast.method} missed by {tested[1]:.0%} at t = {tested[0]:g}."] = (
+        warnings[f"Within this sample, {forecast.method} missed by {tested[1]:.0%} at t = {tested[0]:g}."] = (
             True
         )
-    return [doubt for doubt, applies in doubts.items() if applies]
+    return [warning for warning, applies in warnings.items() if applies]
 
 # %% ../../nbs/api/knowsum/estimation.ipynb #4fa76cf0
 def ratio(forecast: Forecast, t: float) -> float | None:
     "The SKR, unless the estimator failed."
     return None if forecast.raw(t) < 0 else skr(forecast.sample.spectrum.seen, forecast.new(t))
 
-
+# %% ../../nbs/api/knowsum/estimation.ipynb #2a87aca0
 def count(
     forecast: Forecast, t: float, level: float, k: K, gain: int | None, invalid: float, notes: list[str]
 ) -> Unseen:
@@ -117,7 +117,7 @@ def count(
         gain=gain,
         gain_queries=forecast.queries_for(gain),
         curve=points,
-        warnings=notes + _doubts(forecast, t, tested),
+        warnings=notes + _warnings(forecast, t, tested),
         _forecast=forecast,
     )
 
@@ -171,7 +171,7 @@ def _save_plot(results: Mapping[Any, Unseen], path: Path) -> None:
     ax = figure.subplots()
     for name, result in results.items():
         result.plot(ax, name)
-    with atomic(path) as draft:
+    with atomic_write(path) as draft:
         figure.savefig(draft, format=path.suffix[1:].lower(), dpi=130)
 
 # %% ../../nbs/api/knowsum/estimation.ipynb #4633a5a2

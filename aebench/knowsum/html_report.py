@@ -42,10 +42,11 @@ def _curves(results: Results) -> Section:
             for name, u in results.items()
         ]
     text = "Distinct items against queries: solid where they were seen, and dashed where they are forecast."
-    text += f" The first {_DRAWN} groups are drawn." * (len(results) > _DRAWN)
+    if len(results) > _DRAWN:
+        text += f" The first {_DRAWN} groups are drawn."
     return Section("Discovery", text, {"The discovery curve": draw}, pd.DataFrame(rows, dtype=object), 3.6)
 
-
+# %% ../../nbs/api/knowsum/html_report.ipynb #46f1d00e
 def _total(result: Unseen, method: str) -> int | None:
     own = result._forecast
     forecast = Forecast(own.sample, method, own.k, own.size, own.seed)
@@ -65,7 +66,7 @@ def _methods(results: Results) -> Section:
         table=table.reset_index(allow_duplicates=True),
     )
 
-
+# %% ../../nbs/api/knowsum/html_report.ipynb #bfcc7bba
 def _spectra(results: Results) -> Section:
     def draw(ax: Any) -> None:
         times = range(1, 11)

@@ -46,37 +46,37 @@ def shipped_prior() -> Prior:
     return Prior(**json.loads(resource("data/unseen_prior.json").read_text()))
 
 # %% ../../nbs/api/knowsum/negative_binomial.ipynb #9be139c3
-_SIDE, _UNLIKE = 48, 0.05
+_GRID_SIZE, _VAGUE_SHARE = 48, 0.05
 
 
 def _log_prior(alpha: np.ndarray, prior: Prior) -> np.ndarray:
     "The density of log(1 − α)."
     learned = 2 / (np.pi * 3**0.5 * prior.scale) / (1 + ((alpha - prior.centre) / prior.scale) ** 2 / 3) ** 2
     vague = 1 / (np.pi * (1 + np.log(1 - alpha) ** 2))
-    return np.log((1 - _UNLIKE) * learned * (1 - alpha) + _UNLIKE * vague)
+    return np.log((1 - _VAGUE_SHARE) * learned * (1 - alpha) + _VAGUE_SHARE * vague)
 
 
-def _grid(spectrum: Spectrum, clumping: float, prior: Prior, top: int | None) -> tuple[np.ndarray, ...]:
+def _grid(spectrum: Spectrum, overdispersion: float, prior: Prior, top: int | None) -> tuple[np.ndarray, ...]:
     "α, the logit of q, and the posterior's mass, at each point."
     size = np.log(max(spectrum.n, 2))
     box = [(-7.0, 7.0), (-size, size + 6)]
     for _ in range(3):
-        axes = [np.linspace(*ends, _SIDE) for ends in box]
+        axes = [np.linspace(*ends, _GRID_SIZE) for ends in box]
         alpha, odds = 1 - np.exp(axes[0][:, None]), axes[1] - axes[0][:, None]
         repeats = (gammaln(spectrum.k - alpha) - gammaln(1 - alpha)) @ spectrum.n_k
         likelihood = repeats[:, None] + (spectrum.n - spectrum.seen) * log_expit(odds)
         likelihood += spectrum.seen * _log_singleton(alpha, odds, top)
-        belief = _log_prior(alpha, prior) if top is None else -np.log1p(axes[0][:, None] ** 2)
-        mass = np.exp((log_mass := likelihood / clumping + belief) - log_mass.max())
+        log_prior = _log_prior(alpha, prior) if top is None else -np.log1p(axes[0][:, None] ** 2)
+        mass = np.exp((log_mass := likelihood / overdispersion + log_prior) - log_mass.max())
         held = zip(axes, np.nonzero(mass > 1e-5), strict=True)
-        box = [(axis[max(i.min() - 2, 0)], axis[min(i.max() + 2, _SIDE - 1)]) for axis, i in held]
+        box = [(axis[max(i.min() - 2, 0)], axis[min(i.max() + 2, _GRID_SIZE - 1)]) for axis, i in held]
     return np.broadcast_to(alpha, odds.shape).ravel(), odds.ravel(), mass.ravel() / mass.sum()
 
 # %% ../../nbs/api/knowsum/negative_binomial.ipynb #17fd96c1
-_USUAL_MISFIT, _TOO_MUCH_MISFIT = 8, 26
+_TYPICAL_DEVIANCE, _CRITICAL_DEVIANCE = 8, 26
 
 
-def _misfit(spectrum: Spectrum, alpha: np.ndarray, odds: np.ndarray, top: int | None) -> float:
+def _deviance(spectrum: Spectrum, alpha: np.ndarray, odds: np.ndarray, top: int | None) -> float:
     rare = np.arange(1, (top or 10) + 1)
     shares = np.exp(_log_shape(rare, alpha, odds) + _log_singleton(alpha, odds, top))
     counts = np.array([spectrum[int(k)] for k in rare])
@@ -85,7 +85,7 @@ def _misfit(spectrum: Spectrum, alpha: np.ndarray, odds: np.ndarray, top: int | 
     return float(2 * xlogy(counts, counts / expected).sum())
 
 # %% ../../nbs/api/knowsum/negative_binomial.ipynb #ef42e010
-_FUTURES = 2000
+_DRAWS = 2000
 
 
 @dataclass(frozen=True)
@@ -111,9 +111,9 @@ class Posterior:
     def interval(self, t: float, level: float) -> tuple[float, float]:
         "Where their actual number will lie."
         rng = np.random.default_rng([self.seed, 1])
-        means = self._curves(t, self.alpha - rng.normal(self.prior.drift, self.prior.spread, _FUTURES))
-        futures = rng.poisson(np.minimum(means / self.noise, 1e18)) * self.noise
-        low, high = np.quantile(futures, [(1 - level) / 2, (1 + level) / 2])
+        means = self._curves(t, self.alpha - rng.normal(self.prior.drift, self.prior.spread, _DRAWS))
+        draws = rng.poisson(np.minimum(means / self.noise, 1e18)) * self.noise
+        low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2])
         if self.unusual is not None:
             bound = chao(self.unusual, t)
             low = min(low, np.float64(bound - ndtri((1 + level) / 2) * (bound * self.noise) ** 0.5))
@@ -126,14 +126,14 @@ def posterior(sample: Sample, prior: Prior | None = None, seed: int = 0) -> Post
     for top in (None, 10, 4):
         if top:
             spectrum = Spectrum(spectrum.k[spectrum.k <= top], spectrum.n_k[spectrum.k <= top])
-        alpha, odds, mass = _grid(spectrum, sample.clumping, prior, top)
-        misfit = _misfit(spectrum, alpha[mass.argmax()], odds[mass.argmax()], top) / sample.clumping
-        if misfit < _TOO_MUCH_MISFIT:
+        alpha, odds, mass = _grid(spectrum, sample.overdispersion, prior, top)
+        deviance = _deviance(spectrum, alpha[mass.argmax()], odds[mass.argmax()], top) / sample.overdispersion
+        if deviance < _CRITICAL_DEVIANCE:
             break
     share = np.exp(_log_singleton(alpha, odds, top))
-    drawn = np.searchsorted(mass.cumsum(), (np.arange(_FUTURES) + 0.5) / _FUTURES)
+    drawn = np.searchsorted(mass.cumsum(), (np.arange(_DRAWS) + 0.5) / _DRAWS)
     # The first item was certain to be new, so it counts for half.
-    items = rng.gamma(max(spectrum.seen - 0.5, 0.1) / sample.clumping, sample.clumping, _FUTURES)
-    noise = sample.clumping * max(misfit / _USUAL_MISFIT, 1)
+    items = rng.gamma(max(spectrum.seen - 0.5, 0.1) / sample.overdispersion, sample.overdispersion, _DRAWS)
+    noise = sample.overdispersion * max(deviance / _TYPICAL_DEVIANCE, 1)
     q, unusual = np.exp(log_expit(odds[drawn])), sample.by_query if top else None
     return Posterior(items * share[drawn], alpha[drawn], q, noise, prior, seed, unusual)

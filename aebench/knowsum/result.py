@@ -13,7 +13,7 @@ import numpy as np
 
 from ..html_page import as_html, as_text
 from .forecasts import Forecast
-from .spectra import discovered
+from .spectra import rarefaction
 
 # %% ../../nbs/api/knowsum/result.ipynb #ea80a175
 def curve(forecast: Forecast, ts: np.ndarray, level: float) -> list[dict[str, Any]]:
@@ -29,7 +29,7 @@ def curve(forecast: Forecast, ts: np.ndarray, level: float) -> list[dict[str, An
 def _draw(ax: Any, forecast: Forecast, t: float, level: float, label: str) -> Any:
     sample = forecast.sample
     past = np.unique(np.linspace(0, sample.queries, 50).astype(int))
-    (line,) = ax.plot(past, [discovered(sample.by_query, m, sample.queries) for m in past], label=label)
+    (line,) = ax.plot(past, [rarefaction(sample.by_query, m, sample.queries) for m in past], label=label)
     ts = t * np.linspace(0.01, 1, 50) ** 2
     future, queries, colour = curve(forecast, ts, level), sample.queries * (1 + ts), line.get_color()
     ax.plot(sample.queries, sample.spectrum.seen, "o", color=colour)
@@ -86,7 +86,7 @@ class Unseen:
             if self.gain_queries
             else "over 1,000 times the sample"
         )
-        bounds, mark = self._bounds(self.low, self.high), " (clipped)" * self.clipped
+        bounds, mark = self._bounds(self.low, self.high), " (clipped)" if self.clipped else ""
         lines = [
             f"Total at t = {self.t:g}: {self.total:,.0f} items{bounds}, by {self.method}",
             f"Seen {self.seen:,} and unseen {self.unseen:,.0f}{mark}: {_ratio(self.skr)}",

@@ -22,7 +22,7 @@ class Sample:
     spectrum: Spectrum
     by_query: Spectrum
     queries: int
-    clumping: float = 1.0
+    overdispersion: float = 1.0
     pairs: np.ndarray | None = None  # three rows: an item, a query, and how often it was there
 
     @classmethod
@@ -34,9 +34,9 @@ class Sample:
         item, query, times = pairs
         present = np.bincount(item)
         singletons = np.bincount(query[present[item] == 1], minlength=queries)
-        clumping = max(singletons.var() / singletons.mean(), 1) if singletons.any() else 1
+        overdispersion = max(singletons.var() / singletons.mean(), 1) if singletons.any() else 1
         return cls(
-            Spectrum.of(np.bincount(item, times)), Spectrum.of(present), queries, float(clumping), pairs
+            Spectrum.of(np.bincount(item, times)), Spectrum.of(present), queries, float(overdispersion), pairs
         )
 
     @classmethod

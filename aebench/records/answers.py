@@ -23,7 +23,7 @@ from ..errors import InputError
 from .io.columns import Table
 from .io.delimited import DELIMITERS, header_cells, plain_name
 from .io.files import Source, read_table, require_renamed
-from .io.text import PARQUET, ZIP, magic, read_text
+from .io.text import PARQUET, ZIP, magic_bytes, read_text
 from .logs.answer_extraction import without_reasoning
 from .logs.openai import is_api_log, replies_in
 
@@ -40,10 +40,10 @@ def _is_table(every: pd.Series, known: Callable[[str], bool]) -> bool:
     json_objects = re.match(r'\s*(\[\s*)?\{\s*"', "\n".join(lines[:3]))
     return bool(header or titled or json_objects) or every.str.strip().str.contains("\t").all()
 
-
+# %% ../../nbs/api/records/answers.ipynb #33753358
 def _lines(path: Path, known: Callable[[str], bool]) -> pd.Series | None:
     "Each entry by its line number, unless the file is a table."
-    named, start = _TABLE_SUFFIXES & {suffix.lower() for suffix in path.suffixes[-2:]}, magic(path)
+    named, start = _TABLE_SUFFIXES & {suffix.lower() for suffix in path.suffixes[-2:]}, magic_bytes(path)
     if start in (PARQUET, ZIP) or named & {".csv", ".tsv"} or re.match(rb'\{\s*"', start):
         return None
     text = read_text(path).rstrip("\x1a")
@@ -60,7 +60,7 @@ def _lines(path: Path, known: Callable[[str], bool]) -> pd.Series | None:
             return found.map(json.loads).astype(object)
     return None if named or found.empty or _is_table(found, known) else found
 
-
+# %% ../../nbs/api/records/answers.ipynb #e8216ecc
 def _said(table: Table) -> Table:
     "A log of a server's replies gives their texts."
     if not is_api_log(table):
@@ -90,7 +90,7 @@ def _counts(table: Table, name: str) -> np.ndarray:
     return table.numbers(name)
 
 
-def _untallied(table: Table) -> Table:
+def _expand_tally(table: Table) -> Table:
     "A tally, with a column `count` or as `uniq -c` prints it, gets a row for each answer."
     if (
         len(table)
@@ -107,7 +107,7 @@ def _untallied(table: Table) -> Table:
     table.refuse(np.bool_(not counts.any()), "every count is 0.")
     return table.take(np.repeat(np.arange(len(table)), counts.astype(int)))
 
-
+# %% ../../nbs/api/records/answers.ipynb #3ef4bb2b
 def is_spectrum(table: Table) -> bool:
     return "k" in table.frame and "n_k" in table.frame
 
@@ -130,7 +130,7 @@ def open_answers(source: Answers, column: Mapping[str, str] | None = None) -> Ta
             f"{table.name} has no column 'answer', only: {', '.join(table.frame):.200}. Name it with "
             "--column answer=NAME. A file with an answer on each line and no header should end in .txt."
         )
-    return table if is_spectrum(table) else _untallied(table)
+    return table if is_spectrum(table) else _expand_tally(table)
 
 # %% ../../nbs/api/records/answers.ipynb #193c96ce
 def read_spectrum(table: Table) -> tuple[np.ndarray, np.ndarray]:

@@ -42,7 +42,7 @@ def _pad(flat: np.ndarray, lengths: np.ndarray, name: str) -> tuple[np.ndarray, 
     matrix[present] = flat
     return matrix, present
 
-
+# %% ../../nbs/api/records/evidence.ipynb #f5181145
 def _total(logprobs: np.ndarray, present: np.ndarray | None = None) -> np.ndarray:
     "Each row's total probability, a column at a time to save memory."
     total = np.zeros(len(logprobs))
@@ -142,24 +142,26 @@ def read_options(table: Table, scale: str, notes: list[str]) -> Options:
     options = Options(_normalise(values, present), present.sum(axis=1), names)
     if (usable := options.usable).any():
         mass = None if totals is None else totals[usable].mean() / (whole if scale == "prob" else 1)
-        notes += _doubts(table.name, options if usable.all() else options.take(usable), mass)
+        notes += _warnings(table.name, options if usable.all() else options.take(usable), mass)
     return options
 
 # %% ../../nbs/api/records/evidence.ipynb #dc411735
-def _doubts(name: str, options: Options, mass: float | None) -> list[str]:
+def _warnings(name: str, options: Options, mass: float | None) -> list[str]:
     top = np.exp(options.logprobs.max(axis=1))
     if np.allclose(top, 1 / options.counts, rtol=0, atol=1e-9):
         raise NotApplicable(
             f"{name}: every row gives all its options the same score, so nothing was measured."
         )
-    doubts = []
+    warnings = []
     if (top > 1 - 1e-9).all():
-        doubts.append("one option has probability 1 in every row; saturated scores say little about accuracy")
+        warnings.append(
+            "one option has probability 1 in every row; saturated scores say little about accuracy"
+        )
     if mass is not None and mass < 0.5:
-        doubts.append(f"the options hold only {mass:.0%} of the model's probability")
+        warnings.append(f"the options hold only {mass:.0%} of the model's probability")
     if options.counts.min() < options.counts.max():
-        doubts.append(f"rows have from {options.counts.min()} to {options.counts.max()} options")
-    return [f"{name}: {doubt}." for doubt in doubts]
+        warnings.append(f"rows have from {options.counts.min()} to {options.counts.max()} options")
+    return [f"{name}: {warning}." for warning in warnings]
 
 # %% ../../nbs/api/records/evidence.ipynb #a517b86e
 @dataclass

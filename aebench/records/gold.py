@@ -30,7 +30,7 @@ def open_gold(source: Source, column: Mapping[str, str] | None = None) -> Table:
         )
     return table
 
-
+# %% ../../nbs/api/records/gold.ipynb #fd397b66
 def _ids(table: Table, gold: Table) -> list[str]:
     if not (name := next(filter(table.has, _IDS), None)):
         raise InputError(f"{table.name} has no column id, by which to join {gold.name}.")
@@ -55,8 +55,12 @@ def with_gold(table: Table, gold: Table) -> Table:
     kind = "score" if kind == "score" else "answers" if table.has("token_logprobs") else "label"
     frame = table.frame.drop(columns=GOLD, errors="ignore").assign(**{kind: given.reindex(wanted).to_numpy()})
     letters = kind == "answers" and given.astype(str).str.fullmatch(r"\s*[A-J]\s*").all()
-    note = f"{gold.name} holds letters, but the replies are graded as text. Name the options with --options."
-    return replace(table, frame=frame, notes=table.notes + [note] * bool(letters))
+    notes = list(table.notes)
+    if letters:
+        notes.append(
+            f"{gold.name} holds letters, but the replies are graded as text. Name the options with --options."
+        )
+    return replace(table, frame=frame, notes=notes)
 
 # %% ../../nbs/api/records/gold.ipynb #e53cc620
 def join_gold(target: Table, reference: Table | None, gold: Table) -> tuple[Table, Table | None]:
@@ -70,5 +74,7 @@ def join_gold(target: Table, reference: Table | None, gold: Table) -> tuple[Tabl
         target = with_gold(target, gold) if ids & own else target
     else:
         target = with_gold(target, gold)
-    note = f"{len(left)} ids in {gold.name}, such as {min(left, default='')!r}, have no output to count."
-    return replace(target, notes=target.notes + [note] * bool(left)), reference
+    if left:
+        note = f"{len(left)} ids in {gold.name}, such as {min(left)!r}, have no output to count."
+        target = replace(target, notes=[*target.notes, note])
+    return target, reference

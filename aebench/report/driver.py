@@ -24,7 +24,7 @@ from ..capability.protocol import get_profile
 from ..errors import InputError, NotebookFailed, check_seed, unknown
 from ..knowsum.study import SETTINGS, answer_files
 from ..plugins import load_plugins
-from ..records.io.store import exclusive
+from ..records.io.store import lock_folder
 from ..records.sources.public import public_answers
 from ..records.study import load_study, stored_in, study_name, unfinished
 from ..resources import resource
@@ -57,7 +57,7 @@ def _own_kernel(folder: Path) -> Iterator[None]:
         os.environ.pop("MPLBACKEND", None)
         yield
 
-
+# %% ../../nbs/api/report/driver.ipynb #aef1a8f3
 def _execute(notebook: Path, copy: Path, parameters: dict[str, Any], failed: Path) -> None:
     import papermill
 
@@ -139,7 +139,7 @@ def reproduce(
     staging = folder.resolve() / ".staging"
     source = study if study in ("bundled", "public") else str(Path(study).resolve())
     parameters = {"study": source, "profile": profile, "seed": seed, "out": str(staging)}
-    with exclusive(folder):
+    with lock_folder(folder):
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir()
         try:

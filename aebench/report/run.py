@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from ..capability.protocol import get_profile
 from ..knowsum.study import SETTINGS, digest, load_series
 from ..plugins import load_plugins
-from ..records.io.store import atomic
+from ..records.io.store import atomic_write
 from ..records.study import load_study, study_name
 from .plots import use_style
 from .text import to_csv
@@ -41,7 +41,7 @@ class Output:
 
     def write(self, name: str, text: str) -> None:
         "Save a text file."
-        with atomic(self.folder / name) as draft:
+        with atomic_write(self.folder / name) as draft:
             draft.write_text(text, encoding="utf-8", newline="\n")
         self.files.append(name)
 
@@ -55,7 +55,7 @@ class Output:
         for key, figure in figures.items():
             stem = name if len(figures) == 1 else f"{name}_{re.sub(r'[^A-Za-z0-9.-]+', '_', key)}"
             for kind, metadata in {"png": {"Software": None}, "pdf": {"CreationDate": None}}.items():
-                with atomic(self.folder / f"{stem}.{kind}") as draft:
+                with atomic_write(self.folder / f"{stem}.{kind}") as draft:
                     figure.savefig(draft, format=kind, dpi=110, metadata=metadata)
                 self.files.append(f"{stem}.{kind}")
         plt.show()

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from ..records.io.writing import inert
+from ..records.io.writing import escape_formula
 
 # %% ../../nbs/api/report/text.ipynb #d50e5aaa
 def to_csv(table: pd.DataFrame) -> str:
@@ -20,7 +20,7 @@ def to_csv(table: pd.DataFrame) -> str:
     floats = table.select_dtypes("float").columns
     safe = table.assign(**{name: table[name].round(6) + 0.0 for name in floats})  # adding 0 turns -0 into 0
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = table[name].map(inert)
+        safe[name] = table[name].map(escape_formula)
     return safe.to_csv(index=False, lineterminator="\n")
 
 # %% ../../nbs/api/report/text.ipynb #0e019746

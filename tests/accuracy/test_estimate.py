@@ -53,7 +53,7 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 @pytest.mark.parametrize("bulk", [0, 2**20])
 def test_every_way_of_saving_gives_the_same(tmp_path, monkeypatch, form, bulk):
-    monkeypatch.setattr("aebench.records.io.large_files.BULK", bulk)
+    monkeypatch.setattr("aebench.records.io.large_files.LARGE", bulk)
     (path := tmp_path / "outputs").write_bytes(SAVED[form])
     assert aebench.estimate(path, method="avg_confidence").value == pytest.approx(0.75)
     result = aebench.estimate(path, path, method="avg_train")

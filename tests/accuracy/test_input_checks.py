@@ -9,7 +9,7 @@ from sklearn.preprocessing import scale
 
 import aebench
 from aebench import InputError
-from aebench.accuracy.input_checks import mixups
+from aebench.accuracy.input_checks import column_warnings
 from aebench.records.study import load_study
 from aebench.resources import resource
 
@@ -51,7 +51,7 @@ def test_real_outputs_draw_no_warning(study, request):
     if study == "public":
         request.getfixturevalue("data")
     cases = load_study(study).cases
-    assert cases and not [warning for case in cases for warning in mixups(case.records)]
+    assert cases and not [warning for case in cases for warning in column_warnings(case.records)]
 
 
 def test_the_command_gives_a_warning_once(cli, tmp_path):

@@ -11,7 +11,7 @@ import aebench
 from aebench import InputError
 from aebench.collect.runner import collect
 from aebench.collect.task_file import read_task
-from aebench.records.io.store import exclusive, read_stored
+from aebench.records.io.store import lock_folder, read_stored
 
 GPT2, FLAN = "openai-community/gpt2", "google/flan-t5-small"
 
@@ -73,7 +73,7 @@ def test_finished_work_is_neither_redone_nor_mixed(tmp_path, monkeypatch):
             collect(**{"model": FLAN, "task": task, "out": out, "device": "cpu"} | arguments)
     with pytest.raises(InputError, match="items_sha256 was"):
         collect(FLAN, write(task, sums(3)[::-1]), out=out)
-    with exclusive(out), pytest.raises(InputError, match="Another run"):
+    with lock_folder(out), pytest.raises(InputError, match="Another run"):
         collect(FLAN, task, out=out)
     assert (out / "sums.parquet").read_bytes() == stored
 

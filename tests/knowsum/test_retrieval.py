@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import aebench
 from aebench import InputError
 from aebench.collect.local.model import LocalModel
-from aebench.collect.retrieval import open_library
+from aebench.collect.retrieval import open_retrieval_task
 from aebench.knowsum.retrieval.boolean_queries import Malformed, parse, query_in, words
 from aebench.knowsum.retrieval.local_index import Document, LocalIndex
 from aebench.knowsum.retrieval.pubmed import PubMed
@@ -50,7 +50,7 @@ def test_any_text_is_a_search_or_malformed(text):
 
 def test_pubmedqa_among_the_other_abstracts(data):
     folder = data / "biomed"
-    library = open_library(
+    library = open_retrieval_task(
         "pubmedqa", folder / "pubmed_cohen2006_mesh.jsonl.gz", folder / "mesh_descriptors.jsonl.gz"
     )
     assert len(library.questions) == 1000 and len(library.index.documents) > 12_000
@@ -65,7 +65,10 @@ def test_pubmedqa_is_downloaded(data, mirror):
     content = gzip.decompress((data / "biomed" / "pubmedqa_ori_pqal.json.gz").read_bytes())
     commit = "1cbae8e92f72f20c8d3747cbb3bf5bc53554d997"
     mirror.serve({"repository": "pubmedqa/pubmedqa", "commit": commit, "path": "data/ori_pqal.json"}, content)
-    assert open_library("pubmedqa", None, None).gold["21645374"].headings[:2] == ("Alismataceae", "Apoptosis")
+    assert open_retrieval_task("pubmedqa", None, None).gold["21645374"].headings[:2] == (
+        "Alismataceae",
+        "Apoptosis",
+    )
 
 
 @pytest.fixture
@@ -135,7 +138,7 @@ def test_an_outage_loses_no_reply(eutils, tmp_path, monkeypatch):
         "search": "pubmed",
         "out": tmp_path / "out",
     }
-    open_library(options["questions"], "pubmed", None)
+    open_retrieval_task(options["questions"], "pubmed", None)
     eutils.first += [(503, b"")] * 4
     with pytest.raises(InputError, match="PubMed at .*status 503"):
         aebench.sample(FLAN, "retrieval", max_new_tokens=4, **options)

@@ -15,7 +15,7 @@ from aebench.knowsum.chao import chao, chao_unseen
 from aebench.knowsum.efron_thisted import efron_thisted, good_toulmin
 from aebench.knowsum.forecasts import METHODS, Forecast
 from aebench.knowsum.samples import Sample
-from aebench.knowsum.spectra import Spectrum, coverage, discovered
+from aebench.knowsum.spectra import Spectrum, coverage, rarefaction
 
 COUNTS = st.lists(st.integers(1, 4) | st.integers(1, 3000), min_size=1, max_size=60)
 ZIPF = [f"item {number}" for number in np.random.default_rng(0).zipf(1.6, 1500)]
@@ -54,7 +54,7 @@ PEERS = {
 @pytest.mark.parametrize("name", PEERS)
 def test_against_inext_and_preseqr(data, name):
     counts, (*richness, covered, rational) = spectrum(data, name), PEERS[name]
-    ours = [discovered(counts, counts.n // 4), counts.seen + chao(counts, 1), counts.seen + chao(counts, 9)]
+    ours = [rarefaction(counts, counts.n // 4), counts.seen + chao(counts, 1), counts.seen + chao(counts, 9)]
     assert ours == pytest.approx(richness, abs=1e-3)
     assert coverage(counts) == pytest.approx(covered, abs=1e-3)  # iNEXT adds a small-sample correction
     assert unseen(data / "spectra" / f"{name}.csv", t=1).total == pytest.approx(rational, rel=0.1)

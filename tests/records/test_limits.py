@@ -199,7 +199,7 @@ def test_any_file(tmp_path_factory, content):
 def test_the_quick_reader_agrees_with_the_careful_one(text):
     def read(bulk):
         with pytest.MonkeyPatch.context() as patch, suppress(InputError):
-            patch.setattr("aebench.records.io.large_files.BULK", bulk)
+            patch.setattr("aebench.records.io.large_files.LARGE", bulk)
             frame = from_bytes(text.encode(errors="replace"), "text", KEYS.split().__contains__).frame
             return list(frame), [[cell.strip() for cell in row] for row in frame.to_numpy(object)]
 

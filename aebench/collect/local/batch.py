@@ -17,7 +17,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from ..encoding import Tokens
-from .kv_cache import make_room, shared_start
+from .kv_cache import grow_in_place, shared_start
 from ...errors import InputError
 
 # %% ../../../nbs/api/collect/local/batch.ipynb #f6f6bcca
@@ -97,7 +97,7 @@ class Batch:
 
     def feed(self, tokens: Tokens) -> None:
         "Add one token to each row."
-        make_room(self.cache)
+        grow_in_place(self.cache)
         column = self.mask.new_tensor(tokens)[:, None]
         if not self.seq2seq:
             self.mask = torch.cat([self.mask, torch.ones_like(column)], dim=1)

@@ -7,8 +7,6 @@ __all__ = ['tune']
 
 # %% ../../../nbs/api/collect/local/tuning.ipynb #3b23676d
 import copy
-import ctypes
-import platform
 import warnings
 from typing import Any
 
@@ -21,22 +19,6 @@ def _fuse_gelu(model: torch.nn.Module) -> None:
         for name, child in module.named_children():
             if isinstance(child, NewGELUActivation):
                 setattr(module, name, torch.nn.GELU(approximate="tanh"))
-
-# %% ../../../nbs/api/collect/local/tuning.ipynb #b1892612
-def _pack(layer: torch.nn.Linear) -> None:
-    onednn = torch.ops.mkldnn
-    vectors = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    if vectors and hasattr(onednn, "_reorder_linear_weight"):
-        packed = onednn._reorder_linear_weight(layer.weight.detach(), 64)
-        layer.weight = torch.nn.Parameter(layer.weight.new_empty(0))
-        layer.forward = lambda x: onednn._linear_pointwise(x.contiguous(), packed, layer.bias, "none", [], "")
-
-# %% ../../../nbs/api/collect/local/tuning.ipynb #a085d7ce
-def _keep_freed_memory() -> None:
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
-        mallopt(trim_threshold, 2**30)
-        mallopt(mmap_threshold, 2**25)
 
 # %% ../../../nbs/api/collect/local/tuning.ipynb #fe969859
 def _widen_head(model: Any) -> None:
@@ -64,20 +46,12 @@ def _use_int8(layer: torch.nn.Linear) -> None:
     layer.forward = forward
 
 # %% ../../../nbs/api/collect/local/tuning.ipynb #4f0b9edc
-_PACKABLE = {"gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3", "gemma", "olmo", "olmo2", "phi", "t5"}
-
-
-def tune(model: Any, dtype: str, device: torch.device) -> None:
-    "Make those changes to `model` that suit its precision and its device."
+def tune(model: Any, dtype: str) -> None:
+    "Make those changes to `model` that suit its precision."
     _fuse_gelu(model)
-    if half := dtype in ("bfloat16", "float16"):
+    if dtype in ("bfloat16", "float16"):
         _widen_head(model)
-    if device.type == "cpu":
-        _keep_freed_memory()
-        for layer in () if half else model.modules():
-            if type(layer) is not torch.nn.Linear:
-                continue
-            if dtype == "int8" and layer is not model.get_output_embeddings():
+    elif dtype == "int8":
+        for layer in model.modules():
+            if type(layer) is torch.nn.Linear and layer is not model.get_output_embeddings():
                 _use_int8(layer)
-            elif model.config.model_type in _PACKABLE:
-                _pack(layer)

@@ -41,7 +41,7 @@ def _chat(prompt: str, asking: Asking | None = None) -> list[dict[str, str]]:
     turns = [text for pair in (asking.examples if asking else ()) for text in pair] + [prompt]
     return [{"role": ("user", "assistant")[i % 2], "content": text} for i, text in enumerate(turns)]
 
-
+# %% ../../../nbs/api/collect/server/model.ipynb #2c585c2f
 def probe(client: Client, fields: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], Completion]:
     "Those of the `fields` that the server takes, its reply to them, and that reply's first choice."
     while True:
@@ -99,7 +99,7 @@ def _drawn(reply: Completion, one_line: bool) -> dict[str, Any]:
     return {"reply": reply.text, "cut_off": reply.cut_off}
 
 # %% ../../../nbs/api/collect/server/model.ipynb #ed0c12f2
-_OF_THE_ITEM = r"context.(length|size|window)|too long|content.?(filter|policy|management)"  # in a refusal
+_ITEM_FAULTS = r"context.(length|size|window)|too long|content.?(filter|policy|management)"  # in a refusal
 _SHORT_REPLY = 8
 
 
@@ -175,7 +175,7 @@ class ServerModel(Backend):
         try:
             body, (reply, *_) = self._ask(_chat(request.prompt), room)
         except Refused as error:
-            if not re.search(_OF_THE_ITEM, str(error), re.IGNORECASE):
+            if not re.search(_ITEM_FAULTS, str(error), re.IGNORECASE):
                 raise
             return [{"problem": str(error).partition("request. ")[2]}]
         facts = {"prompt_tokens": body["usage"].get("prompt_tokens")}

@@ -35,7 +35,7 @@ class Term:
         )
         return f"{text}[{self.tag}]" if self.tag else text
 
-
+# %% ../../../nbs/api/knowsum/retrieval/boolean_queries.ipynb #b7ac7665
 @dataclass(frozen=True)
 class Chain:
     "A query, and the operator and query of each step that follows it."
@@ -73,7 +73,7 @@ def words(text: str, operator: str) -> Query:
     kept = [word for i, word in enumerate(found) if word.lower() not in _STOP_WORDS or i and word == "A"]
     return _chain(operator, list(map(Term, kept)))
 
-
+# %% ../../../nbs/api/knowsum/retrieval/boolean_queries.ipynb #287ca93a
 def _term(tokens: deque[str]) -> Query:
     quoted, parts = tokens[0][0] == '"', [tokens.popleft()]
     while not quoted and tokens and tokens[0] not in _OPERATORS and tokens[0][0] not in '()["':
@@ -116,7 +116,7 @@ def _query(tokens: deque[str], depth: int) -> Query:
         steps.append((operator, _operand(tokens, depth)))
     return Chain(first, tuple(steps)) if steps else first
 
-
+# %% ../../../nbs/api/knowsum/retrieval/boolean_queries.ipynb #d7577009
 def parse(text: str) -> Query:
     "The query that `text` spells. Commas between terms and a final full stop are passed over."
     dates = r'"?(\d[\d/]*)"?\[[^\[\]]+\]\s*:\s*"?(\d[\d/]*)"?(?=\[)'

@@ -86,7 +86,7 @@ _COLUMNS |= dict.fromkeys(["tiab", "title/abstract"], "title abstract")
 _FILTER = re.compile(r"(dp|pdat|edat|la|lang|language|pt|ptyp|sb|filter)$|date|publication")
 _COMBINE = {"AND": and_, "OR": or_, "NOT": sub}
 
-
+# %% ../../../nbs/api/knowsum/retrieval/local_index.ipynb #58f2b6bc
 class LocalIndex:
     "Some documents, searchable. Of several with one PMID, the first counts."
 
@@ -113,9 +113,8 @@ class LocalIndex:
             )
         else:
             phrase = " ".join(re.findall(r"[^\W_]+", term.text))
-            match = f'{{{_COLUMNS.get(tag, "title abstract mesh")}}}: "{phrase}"' + "*" * term.text.endswith(
-                "*"
-            )
+            columns, star = _COLUMNS.get(tag, "title abstract mesh"), "*" if term.text.endswith("*") else ""
+            match = f'{{{columns}}}: "{phrase}"{star}'
         return dict(self.db.execute("SELECT pmid, -bm25(docs) FROM docs WHERE docs MATCH ?", (match,)))
 
     def _scores(self, query: Query) -> dict[str, float] | None:

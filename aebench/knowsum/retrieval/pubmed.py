@@ -15,16 +15,16 @@ from xml.etree import ElementTree
 from ...errors import InputError
 from .boolean_queries import Query
 from .local_index import TOP_HITS, Document
-from ..validation.web import Busy, Service
+from ..validation.web import Service, TransientError
 
 # %% ../../../nbs/api/knowsum/retrieval/pubmed.ipynb #5883d453
 def _root(content: bytes, expected: str) -> ElementTree.Element:
     try:
         root = ElementTree.fromstring(content)
     except ElementTree.ParseError as error:
-        raise Busy("the reply is not XML") from error
+        raise TransientError("the reply is not XML") from error
     if (failure := root.findtext("ERROR")) is not None or root.tag != expected:
-        raise Busy(failure or f"the reply is a <{root.tag}>")
+        raise TransientError(failure or f"the reply is a <{root.tag}>")
     return root
 
 
@@ -57,7 +57,7 @@ class PubMed:
             )
             return [[node.text for node in root.iterfind("IdList/Id")][:TOP_HITS]]
 
-        (pmids,) = self.service.remembered([f"search {query}"], ask, batch=1).values()
+        (pmids,) = self.service.cached([f"search {query}"], ask, batch=1).values()
         return pmids
 
     def fetch(self, pmids: Sequence[str]) -> dict[str, Document]:
@@ -66,5 +66,5 @@ class PubMed:
             found = {each.pmid: astuple(each) for each in map(_document, root.iterfind("*/*/PMID/../.."))}
             return [found.get(pmid) for pmid in part]
 
-        rows = self.service.remembered(pmids, ask, batch=200)
+        rows = self.service.cached(pmids, ask, batch=200)
         return {pmid: Document(pmid, row[1], row[2], tuple(row[3])) for pmid in pmids if (row := rows[pmid])}

@@ -43,7 +43,7 @@ def _verdict(reply: str) -> str | None:
     first, named = re.match(r"\W*(?:answer\W+)?" + _VERDICT, reply), set(re.findall(_VERDICT, reply))
     return first[1] if first else named.pop() if len(named) == 1 else None
 
-
+# %% ../../../nbs/api/knowsum/retrieval/questions.ipynb #7c4bbdb7
 def _spelt(name: str) -> list[str]:
     name = re.sub("[α-ρσ-ω]", lambda letter: f" {unicodedata.name(letter[0]).split()[-1]} ", name.casefold())
     return normalise(name).split()
@@ -57,7 +57,7 @@ def _holds(text: str, names: tuple[str, ...]) -> bool:
     spans = {"".join(words[i:j]) for i in range(len(words)) for j in range(i + 1, len(words) + 1)}
     return words[:1] != ["not"] and any("".join(_spelt(form)) in spans for form in forms)
 
-
+# %% ../../../nbs/api/knowsum/retrieval/questions.ipynb #7edbf8a3
 def is_right(question: Question, reply: str) -> bool:
     "Whether `reply` answers `question`."
     reply = without_reasoning(reply)

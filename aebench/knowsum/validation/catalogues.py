@@ -16,7 +16,7 @@ from .matching import Catalogue, Entry
 from .wikipedia import Wikipedia
 from ...records.answers import read_list
 from ...records.io.columns import to_names
-from ...records.io.text import PARQUET, ZIP, magic, read_text
+from ...records.io.text import PARQUET, ZIP, magic_bytes, read_text
 from ...records.sources.download import fetch_pinned
 from ...resources import local_copy
 
@@ -34,7 +34,7 @@ def _from_obo(path: Path) -> list[Entry]:
             entries.append(Entry(tags["id"], _unescaped(tags["name"]), tuple(map(_unescaped, synonyms))))
     return entries
 
-
+# %% ../../../nbs/api/knowsum/validation/catalogues.ipynb #51e0a526
 def _from_table(path: Path, column: dict[str, str] | None = None) -> list[Entry]:
     table = read_list(path, "name", {"id", "name", "synonyms"}.__contains__, column, "the catalogue")
     if "synonyms" not in table.frame and (near := {"synonym", "alias", "aliases"} & set(table.frame)):
@@ -51,7 +51,7 @@ def _from_table(path: Path, column: dict[str, str] | None = None) -> list[Entry]
 
 def read_entries(path: Path) -> list[Entry]:
     "The entries of an OBO file, a table or a list."
-    obo = magic(path) not in (PARQUET, ZIP) and re.search(
+    obo = magic_bytes(path) not in (PARQUET, ZIP) and re.search(
         r"(?m)^(\[Term\]\s*$|format-version:)", read_text(path)
     )
     if not (entries := _from_obo(path) if obo else _from_table(path)):
@@ -104,7 +104,7 @@ BUILT_IN: dict[str, tuple[str, Callable[[Path], list[Entry]], tuple[str, ...]]] 
     ),
 }
 
-
+# %% ../../../nbs/api/knowsum/validation/catalogues.ipynb #d2bd4505
 def _built_in(name: str) -> list[Entry]:
     stem, read, address = BUILT_IN[name]
     if copy := local_copy(f"catalogues/{stem}.jsonl.gz"):
@@ -118,7 +118,7 @@ def _built_in(name: str) -> list[Entry]:
         path.unlink()
         raise InputError(f"The download of {name} is damaged ({error}). Run the command again.") from error
 
-
+# %% ../../../nbs/api/knowsum/validation/catalogues.ipynb #f715afac
 def open_catalogue(source: str | Path) -> Catalogue | Wikipedia:
     "A catalogue by its name or its file."
     name = source if isinstance(source, str) else ""

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError, needing
+from ...errors import InputError, needs_extra
 
 # %% ../../../nbs/api/knowsum/validation/clustering.ipynb #f682d6ee
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -20,7 +20,7 @@ EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 @cache
 def _embedder() -> Any:
-    with needing("models"):
+    with needs_extra("models"):
         from sentence_transformers import SentenceTransformer
     try:
         return SentenceTransformer(EMBEDDER)

@@ -55,7 +55,7 @@ def _numbered(table: Table, column: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def as_sample(table: Table, items: pd.Series, notes: list[str] | None = None) -> Sample:
-    "The sample that a table's `items` make. Doubts about it are added to `notes`."
+    "The sample that a table's `items` make. Warnings about it are added to `notes`."
     notes = [] if notes is None else notes
     prompts, _ = _numbered(table, "prompt")
     if (count := prompts.max(initial=0) + 1) > 1:

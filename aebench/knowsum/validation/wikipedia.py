@@ -12,12 +12,12 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from .matching import readings
-from .web import Busy, Service
+from .matching import candidate_names
+from .web import Service, TransientError
 
 # %% ../../../nbs/api/knowsum/validation/wikipedia.ipynb #b803f60a
 def _titles(answer: str) -> list[str]:
-    names = [re.sub(r"(?i)^the ", "", name.replace("’", "'")) for name in readings(answer)]
+    names = [re.sub(r"(?i)^the ", "", name.replace("’", "'")) for name in candidate_names(answer)]
     titles = [title for name in names for title in (name, name.capitalize())]
     return [
         t
@@ -30,9 +30,9 @@ def _query(content: bytes) -> dict[str, Any]:
     try:
         reply = json.loads(content)
     except ValueError as error:
-        raise Busy("the reply is not JSON") from error
+        raise TransientError("the reply is not JSON") from error
     if not isinstance(reply, dict) or not isinstance(reply.get("query"), dict):
-        raise Busy(f"{reply!s:.200}")
+        raise TransientError(f"{reply!s:.200}")
     return reply["query"]
 
 
@@ -61,8 +61,6 @@ class Wikipedia:
 
     def identify(self, answers: Iterable[str]) -> list[str | None]:
         options = [_titles(answer) for answer in answers]
-        known = self.service.remembered(
-            (title for titles in options for title in titles), self._ask, batch=50
-        )
+        known = self.service.cached((title for titles in options for title in titles), self._ask, batch=50)
         wanted = {title: page for title, page in known.items() if page and self.word in page.casefold()}
         return [next(filter(None, map(wanted.get, titles)), None) for titles in options]

@@ -74,7 +74,7 @@ def to_list(cell: Any) -> Any:
         pairs = zip(python, [*python[1:], "]"], strict=True)
         return ast.literal_eval("".join(a if a in "[{:" or b in "]}:" else a + "," for a, b in pairs))
 
-
+# %% ../../../nbs/api/records/io/columns.ipynb #c4ea1054
 def to_vector(cell: Any) -> np.ndarray:
     "A cell as a flat array of numbers, which is empty if the cell is blank."
     values = cell if isinstance(cell, np.ndarray) else to_list(cell)

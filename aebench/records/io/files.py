@@ -22,8 +22,8 @@ from .columns import Table
 from .delimited import Known, from_delimited, from_workbook, plain_name
 from .limits import MAX_CELLS, require_within
 from .store import read_stored
-from .text import PARQUET, ZIP, is_json, json_errors, magic, read_utf8
-from .writing import restored_column
+from .text import PARQUET, ZIP, is_json, json_errors, magic_bytes, read_utf8
+from .writing import unescape_formulas
 
 # %% ../../../nbs/api/records/io/files.ipynb #c3f04784
 def _json_values(text: str) -> Iterator[tuple[int, Any]]:
@@ -55,30 +55,34 @@ Source: TypeAlias = str | Path | pd.DataFrame
 def _from_parquet(path: Path) -> Table:
     table, settings = read_stored(path)
     try:
-        frame = large_files.lean_frame(table) if len(table) > large_files.BULK // 50 else table.to_pandas()
+        frame = (
+            large_files.arrow_backed_frame(table)
+            if len(table) > large_files.LARGE // 50
+            else table.to_pandas()
+        )
     except (pa.ArrowException, ValueError, TypeError, KeyError) as error:
         raise InputError(f"{path} holds a column that cannot be read ({error})") from error
     named = [name for name in frame.index.names if name is not None and name not in frame]
     return Table.of(frame.reset_index(named) if named else frame, str(path), settings)
 
-
+# %% ../../../nbs/api/records/io/files.ipynb #35b1ad6c
 def from_bytes(data: bytes, name: str, known: Known) -> Table:
     "The table in UTF-8 text."
     if not re.search(rb"\S", data):
         raise InputError(f"{name} is empty.")
-    large = len(data) > large_files.BULK
+    large = len(data) > large_files.LARGE
     if is_json(data):
-        return large and large_files.bulk_json_lines(data, name) or _from_json(data.decode(), name)
+        return large and large_files.arrow_json_lines(data, name) or _from_json(data.decode(), name)
     table = (
-        large and large_files.bulk_delimited(data, name, known) or from_delimited(data.decode(), name, known)
+        large and large_files.arrow_delimited(data, name, known) or from_delimited(data.decode(), name, known)
     )
     ours = "to_label" in map(plain_name, table.frame)  # `suggest` wrote it, with its formulas made inert
-    return replace(table, frame=table.frame.apply(restored_column)) if ours else table
+    return replace(table, frame=table.frame.apply(unescape_formulas)) if ours else table
 
 
 def open_file(path: Path, known: Known) -> Table:
     "The table in a file, under the file's own column names."
-    if (start := magic(path)) == PARQUET:
+    if (start := magic_bytes(path)) == PARQUET:
         return _from_parquet(path)
     table = from_workbook(path, known) if start == ZIP else from_bytes(read_utf8(path), str(path), known)
     pa.default_memory_pool().release_unused()

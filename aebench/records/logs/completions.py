@@ -33,7 +33,7 @@ class Completion:
     reasoned: bool = False  # whether the server set some reasoning aside
     problem: str | None = None
 
-
+# %% ../../../nbs/api/records/logs/completions.ipynb #6fdce448
 def _measured(logprob: Any) -> float:
     return np.nan if logprob is None or float(logprob) <= PLACEHOLDER else float(logprob)
 
@@ -75,7 +75,7 @@ def _from_output(body: dict[str, Any]) -> Completion:
     text = valid_unicode("".join(part.get("text") or "" for part in parts))
     return Completion(text, tokens, body.get("status") == "incomplete", problem=problem)
 
-
+# %% ../../../nbs/api/records/logs/completions.ipynb #f6812e5a
 def find_body(row: Any) -> dict[str, Any] | None:
     "The reply itself, in a row that may wrap it as a Batch file does."
     if not isinstance(row, dict):

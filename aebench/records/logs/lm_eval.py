@@ -20,7 +20,7 @@ from ...errors import InputError, NotApplicable
 from ..io.columns import Table, to_number
 from ..io.files import open_file
 from ..io.text import read_text
-from .openai import objects
+from .openai import json_rows
 
 # %% ../../../nbs/api/records/logs/lm_eval.ipynb #e4d2870f
 def is_harness_log(table: Table) -> bool:
@@ -28,7 +28,7 @@ def is_harness_log(table: Table) -> bool:
     keys = set(table.frame)
     return "doc_id" in keys and bool(keys & {"filtered_resps", "resps"} or {"prompt_0", "logit_0"} <= keys)
 
-
+# %% ../../../nbs/api/records/logs/lm_eval.ipynb #1cebe85f
 def _number(cell: Any) -> float | None:
     with suppress(ValueError, TypeError, OverflowError):
         return to_number(cell) if np.isscalar(cell) else None
@@ -48,7 +48,7 @@ def _logits(row: dict[str, Any]) -> list[float]:
     values = [float(pair[0]) for pair in pairs]
     return values[: len(values) // 2] if "acc_mutual_info" in row else values  # the rest have no context
 
-
+# %% ../../../nbs/api/records/logs/lm_eval.ipynb #2ced6584
 def _continuations(row: dict[str, Any]) -> tuple[str, ...]:
     requests = row.get("arguments")
     pairs = [list(each.values()) for each in requests.values()] if isinstance(requests, dict) else requests
@@ -73,7 +73,7 @@ def read_harness_log(table: Table) -> Table:
         kept = "none" if "none" in filters else filters[0]
         table = table.take(np.array(table.texts("filter")) == kept)
         notes.append(f"{table.name} has each item under the filters {', '.join(filters)}. {kept} was read.")
-    rows = Table(pd.DataFrame({"sample": objects(table)}, table.frame.index), table.name, table.unit)
+    rows = Table(pd.DataFrame({"sample": json_rows(table)}, table.frame.index), table.name, table.unit)
     frame = pd.DataFrame(
         rows.cells("sample", _record, "a sample of lm-evaluation-harness"), table.frame.index
     )
@@ -85,7 +85,8 @@ def read_harness_log(table: Table) -> Table:
         )
     if metric := next((name for name in ("acc", "mc1", "acc_norm") if name in frame), None):
         frame["score"] = frame[metric]
-        notes += [f"{table.name} has no acc, so its score is {metric}."] * (metric != "acc")
+        if metric != "acc":
+            notes.append(f"{table.name} has no acc, so its score is {metric}.")
     answers = frame["logits"].map(lambda values: np.argmax(values or [0]))
     agrees = (
         metric and (frame["label"] < counts).all() and ((answers == frame["label"]) == frame[metric]).all()
@@ -108,7 +109,7 @@ def _model(path: Path, date: str | None) -> str:
         return str(json.loads(read_text(path.with_name(f"results_{date}.json")))["model_name"])
     return path.parent.resolve().name
 
-
+# %% ../../../nbs/api/records/logs/lm_eval.ipynb #55c31cad
 def read_harness_folder(folder: Path) -> Table:
     "The records of all the multiple-choice tasks in a folder and its subfolders."
     runs: dict[tuple[Path, str], tuple[Path, re.Match]] = {}
