@@ -9,12 +9,20 @@ JUPYTER := PATH="$(CURDIR)/.venv/bin:$$PATH" JUPYTER_PREFER_ENV_PATH=1 jupyter
 # Once the site has an address, nbdev links each module to a Markdown copy of its page. The site has none.
 EXPORT := $(BIN)/nbdev-export && perl -pi -e 's/^(Docs: \S+\.html)\.md/$$1/' $$(find aebench -name '*.py')
 
-.PHONY: reproduce lab test lint fresh notebooks pytest installed export outputs refit bench
+.PHONY: reproduce paper lab test lint fresh notebooks pytest installed export outputs refit bench
 .PHONY: docs readme links pages workflows quarto llama
 
 # Every table and figure, from the bundled records. Needs no model, so torch is not installed.
 reproduce: .venv/core
 	$(BIN)/aebench reproduce
+
+# AEBench's tables in the paper profile, which the site shows. An interrupted run carries on.
+STUDIES ?= bundled public
+paper: .venv/core
+	for study in $(STUDIES); do \
+		$(BIN)/aebench reproduce --study $$study --profile paper --only datasets rq1 rq2 rq3 verdicts || exit; \
+		[ $$study != bundled ] || $(BIN)/python website/keep_outputs.py || exit; \
+	done
 
 # FLAGS="--no-browser" passes flags on.
 lab: .venv/dev
@@ -59,7 +67,8 @@ export: .venv/dev
 	$(EXPORT)
 
 # Runs notebooks in a real kernel, and stores the outputs that the site shows. ONLY=PATH runs some.
-NOTEBOOKS = find $(or $(ONLY),nbs) -name '*.ipynb' -not -path '*/.*' | sort
+# AEBench's paper notebooks get theirs from `make paper`.
+NOTEBOOKS = find $(or $(ONLY),nbs) -name '*.ipynb' -not -path '*/.*' -not -path '*/papers/aebench/*' | sort
 outputs: .venv/dev
 	$(NOTEBOOKS) | OMP_NUM_THREADS=1 xargs -P 2 -n 5 env $(JUPYTER) execute --inplace
 	$(NOTEBOOKS) | xargs $(BIN)/nbstripout --keep-output --keep-id \

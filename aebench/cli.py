@@ -86,7 +86,7 @@ def reproduce(
             "retrieval, diversity and holdout.",
         ),
     ] = None,
-    profile: Annotated[str, Option(help="quick, or paper (hours).")] = "quick",
+    profile: Annotated[str, Option(help="quick, or paper: the authors' full searches.")] = "quick",
     out: Annotated[Path | None, Option(help="The folder for the results; by default figures/STUDY.")] = None,
     seed: Seed = 0,
 ) -> None:
@@ -99,7 +99,7 @@ def reproduce(
         first = [path.name for path in paths if path.name in ("verdicts.png", "table3.png", "knowledge.png")]
         advice = f"Start with {', '.join(first)}. " if first else ""
         advice += "notebooks/ beside them has the findings."
-        print(f"Wrote {len(paths)} files to {commonpath(paths)}. {advice}", file=sys.stderr)
+        print(f"The {len(paths)} files are in {commonpath(paths)}. {advice}", file=sys.stderr)
 
 # %% ../nbs/api/cli.ipynb #9cc7d52b
 @app.command()
@@ -141,12 +141,8 @@ def estimate(
     elif as_json:
         _print_json(result)
     else:
-        shown = (
-            ["value", "low", "high", "n", "labelled", "rank"]
-            if method == "auto"
-            else ["value", "method", "n"]
-        )
-        _print_table(result[[result.columns[0], *shown]])
+        shown = ["low", "high", "n", "labelled", "rank"] if method == "auto" else ["method", "n"]
+        _print_table(result[[result.columns[0], "value", *shown]])
     if short and fail_under is not None:
         print(f"{', '.join(short)} did not reach {fail_under:g}.", file=sys.stderr)
         raise typer.Exit(1)
@@ -179,10 +175,8 @@ def suggest(
         )
     print(f"The {level * 100:g}% interval is {now:.3f} wide, and should then be about {after:.3f}.")
     for wanted, labels in needed.items():
-        print(
-            f"A width of {wanted:g} would take "
-            + (f"about {labels:,} labels." if labels else "no more labels.")
-        )
+        cost = f"about {labels:,}" if labels else "no more"
+        print(f"A width of {wanted:g} would take {cost} labels.")
     print("These forecasts trust the model's scores. If the labels contradict them, it takes more.")
 
 # %% ../nbs/api/cli.ipynb #752d46eb
@@ -215,10 +209,8 @@ def unseen(
     as_json: Json = False,
 ) -> None:
     "Estimate how many distinct items a model would give if it were asked more often."
-    arguments: dict[str, Any] = locals() | {
-        "column": _renames(column),
-        "k": int(k) if k and k.isdecimal() else k,
-    }
+    arguments: dict[str, Any] = locals() | {"column": _renames(column)}
+    arguments["k"] = int(k) if k and k.isdecimal() else k
     del arguments["as_json"]
     from aebench.knowsum import estimation
 

@@ -40,11 +40,8 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
 # %% ../nbs/api/errors.ipynb #de513956
 def is_within(value: Any, low: float, high: float, whole: bool = False) -> bool:
     "Whether `value` is a number from `low` to `high`."
-    return (
-        isinstance(value, Integral if whole else Real)
-        and not isinstance(value, bool)
-        and low <= float(value) <= high
-    )
+    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    return is_number and low <= float(value) <= high
 
 
 def check_level(level: object) -> None:

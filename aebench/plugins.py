@@ -43,12 +43,7 @@ def attribute_errors(what: str) -> Iterator[None]:
     except InputError as error:
         raise InputError(f"{what}: {error}") from error
     except Exception as error:
-        ours = (
-            str(Path(aebench.__file__).parent),
-            sysconfig.get_path("stdlib"),
-            sysconfig.get_path("purelib"),
-            "<",
-        )
+        ours = str(Path(aebench.__file__).parent), *map(sysconfig.get_path, ["stdlib", "purelib"]), "<"
         frames = [each for each in extract_tb(error.__traceback__) if not each.filename.startswith(ours)]
         place = f" at {Path(frames[-1].filename).name}, line {frames[-1].lineno}" if frames else ""
         raise InputError(f"{what} failed{place}: {type(error).__name__}: {error}") from error

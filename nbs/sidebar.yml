@@ -19,6 +19,7 @@ website:
           - papers/aebench/rq3.ipynb
           - papers/aebench/verdicts.ipynb
           - guides/large_models.ipynb
+          - guides/authors_code.ipynb
       - section: "KnowSum, reproduced"
         contents:
           - papers/knowsum/knowledge.ipynb
@@ -84,6 +85,7 @@ website:
               - api/capability/direct.ipynb
               - api/capability/atc.ipynb
               - api/capability/features.ipynb
+              - api/capability/mlp.ipynb
               - api/capability/regressors.ipynb
               - api/capability/meta.ipynb
               - api/capability/baselines.ipynb
@@ -186,15 +188,13 @@ website:
             contents:
               - api/report/driver.ipynb
               - api/report/run.ipynb
+              - api/report/record.ipynb
               - api/report/published.ipynb
               - api/report/text.ipynb
               - api/report/plots.ipynb
               - api/report/bootstrap.ipynb
               - api/report/summary.ipynb
-              - api/report/overview.ipynb
               - api/report/single.ipynb
-              - api/report/combined.ipynb
-              - api/report/shift.ipynb
               - api/report/claims.ipynb
               - api/report/verdicts.ipynb
               - api/report/trials.ipynb

@@ -147,15 +147,19 @@ def evaluate_named(rows: Records, fitted: FittedReference | None, settings: Esti
         settings.method, settings.variant, seed=settings.seed, set_size=min(SET_SIZE, len(rows))
     )
     warnings = list(rows.notes)
-    if method.needs_reference:
-        if fitted is None:
-            raise InputError(
-                f"{settings.method} learns from labelled outputs of the same model: give them as --reference."
-            )
+    if fitted is not None and method.uses_reference(rows):
         warnings += reference_warnings(fitted.records, rows) + method.fit(fitted.records).notes_
-    elif rows.generated:
+    elif method.needs_reference:
+        raise InputError(
+            f"{settings.method} learns from labelled outputs of the same model: give them as --reference."
+        )
+    if rows.generated and not method.needs_reference:
         warnings.append(
             "Confidence in generated text is not a probability of being right. Prefer a method that learns."
+        )
+    if method.uses_reference(rows) and not method.needs_reference:
+        warnings.append(
+            "The authors' formula gives about 0.269 for any replies like the reference's, or without one."
         )
     value = method.estimate(rows)
     if isinstance(method, MetaModel) and method.extrapolates(rows):

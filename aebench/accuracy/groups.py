@@ -29,7 +29,11 @@ def _references(
         return {}
     from aebench.capability.methods import make_method
 
-    if not (settings.method == "auto" or make_method(settings.method).needs_reference):
+    if not (
+        settings.method == "auto"
+        or settings.variant == "paper"
+        or make_method(settings.method).needs_reference
+    ):
         return {}
     reference = resolve_labels(reference, notes)
     parts = groups(reference, by) if by in reference.frame else {}
@@ -45,11 +49,8 @@ def evaluate_groups(
     "An evaluation under each group's name."
     notes: list[str] = []
     target = resolve_labels(target, notes) if settings.uses_labels else target
-    taken = (
-        [*Estimate.__dataclass_fields__, "rank"]
-        if settings.method == "auto"
-        else list(Estimate.__dataclass_fields__)[:6]
-    )
+    columns = list(Estimate.__dataclass_fields__)
+    taken = [*columns, "rank"] if settings.method == "auto" else columns[:6]
     references, evaluations = _references(reference, by, settings, notes), {}
     for key, (name, part) in groups(target, by, taken).items():
         try:

@@ -163,22 +163,14 @@ def write_report(found: Evaluation, target: Table, path: Path) -> None:
             groups = _group_section(
                 evaluate_groups(target, reference, "group", settings), "group", settings.fail_under
             )
-    write_page(
-        path,
-        f"Estimated mean score of {Path(target.name).name}",
-        result.headline,
-        lines,
-        result.warnings,
-        [*sections, groups],
-    )
+    title = f"Estimated mean score of {Path(target.name).name}"
+    write_page(path, title, result.headline, lines, result.warnings, [*sections, groups])
 
 # %% ../../nbs/api/accuracy/html_report.ipynb #21b3b524
 def write_group_report(evaluations: dict[str, Evaluation], by: str, target: Table, path: Path) -> None:
     "Write the page for an estimate of each group."
-    frame, settings = (
-        as_frame(evaluations, by).sort_values("value"),
-        next(iter(evaluations.values())).settings,
-    )
+    frame = as_frame(evaluations, by).sort_values("value")
+    settings = next(iter(evaluations.values())).settings
     table = frame[[by, "value", "low", "high", "n", "labelled", "passed"]].dropna(axis="columns", how="all")
     sections = [_group_section(evaluations, by, settings.fail_under), Section("All groups", table=table)]
     for name in _weakest(evaluations, 3):

@@ -10,7 +10,7 @@ import numpy as np
 
 from .base import Method
 from .items import Variant, confidence
-from .splits import Training
+from .splits import SET_SIZE, Training, in_file_order
 from ..records.table import Records
 
 # %% ../../nbs/api/capability/atc.ipynb #cd5aaaf9
@@ -20,14 +20,32 @@ class ATC(Method):
     def __init__(self, variant: Variant = "ours") -> None:
         self.variant = variant
 
+    def has_variants(self, records: Records) -> bool:
+        return True
+
+    def _confidence(self, records: Records) -> np.ndarray:
+        return confidence(records, self.variant)
+
+    def _training(self, items: int) -> Training:
+        return in_file_order(np.arange(items), min(SET_SIZE, items))
+
     def _learn(self, reference: Records, training: Training) -> None:
-        falling = -np.sort(-confidence(reference, self.variant)[training.pool], axis=-1)
-        right = reference.score[training.pool].sum(axis=-1, keepdims=True)
-        threshold = np.take_along_axis(falling, right.astype(int).clip(max=falling.shape[-1] - 1), axis=-1)
+        paper = self.variant == "paper"
+        rows = training.all_sets if paper else training.all_rows
+        falling, scores = -np.sort(-self._confidence(reference)[rows], axis=-1), reference.score[rows]
+        right = scores.mean(axis=-1) * rows.shape[-1] if paper else scores.sum(axis=-1)  # rounded as theirs
+        position = right.astype(int).clip(max=rows.shape[-1] - 1)
+        threshold = np.take_along_axis(falling, position[..., None], axis=-1)
         self.threshold_ = threshold[..., 0]
-        above, tied = (falling > threshold).sum(axis=-1), (falling == threshold).sum(axis=-1)
-        self.tie_share_ = (right[..., 0] - above) / tied
+        if not paper:
+            self.tie_share_ = (right - (falling > threshold).sum(axis=-1)) / (falling == threshold).sum(
+                axis=-1
+            )
 
     def _estimate(self, target: Records, sets: np.ndarray) -> np.ndarray:
-        values, threshold = confidence(target, self.variant)[sets], self.threshold_[..., None, None]
+        values = self._confidence(target)[sets]
+        if self.variant == "paper":
+            thresholds = np.moveaxis(self.threshold_, -1, 0)[..., None, None]
+            return sum((values > each).mean(axis=-1) for each in thresholds) / len(thresholds)
+        threshold = self.threshold_[..., None, None]
         return (values > threshold).mean(-1) + self.tie_share_[..., None] * (values == threshold).mean(-1)

@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .items import VARIANTS, Variant
-from .splits import Training
+from .splits import Training, in_file_order
 from ..errors import InputError, unknown
 from ..records.io.files import Source
 from ..records.table import Records, as_records
@@ -49,12 +49,16 @@ class Method(BaseEstimator):
             raise unknown("variant", self.variant, VARIANTS)
         return self._estimate(target.unlabelled(), sets).clip(0, 1)
 
+    def uses_reference(self, records: Records) -> bool:
+        "Whether a reference, if there is one, plays a part in the estimate for these records."
+        return self.needs_reference
+
     def has_variants(self, records: Records) -> bool:
         "Whether `paper` and `ours` differ on these records. Confidence in generated text does."
         return records.generated
 
     def _training(self, items: int) -> Training:
-        return Training(base=np.arange(0), pool=np.arange(items), sets=np.arange(items)[None])
+        return in_file_order(np.arange(items), items)
 
     def _sets(self, items: int) -> np.ndarray:
         return np.arange(items)[None]

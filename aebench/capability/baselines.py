@@ -23,7 +23,7 @@ class DifferenceOfConfidences(Method):
     "The reference's mean score, plus the change in mean confidence."
 
     def _learn(self, reference: Records, training: Training) -> None:
-        self.excess_ = (confidence(reference) - reference.score)[training.pool].mean(axis=-1)
+        self.excess_ = (confidence(reference) - reference.score)[training.all_rows].mean(axis=-1)
 
     def _estimate(self, target: Records, sets: np.ndarray) -> np.ndarray:
         return confidence(target)[sets].mean(axis=-1) - self.excess_[..., None]
@@ -35,8 +35,8 @@ class Isotonic(Method):
     fits_many_splits = False
 
     def _learn(self, reference: Records, training: Training) -> None:
-        self.levels_, level = np.unique(confidence(reference)[training.pool], return_inverse=True)
-        counts, sums = np.bincount(level), np.bincount(level, reference.score[training.pool])
+        self.levels_, level = np.unique(confidence(reference)[training.all_rows], return_inverse=True)
+        counts, sums = np.bincount(level), np.bincount(level, reference.score[training.all_rows])
         self.scores_ = isotonic_regression(sums / counts, weights=counts).x
 
     def _estimate(self, target: Records, sets: np.ndarray) -> np.ndarray:
@@ -73,7 +73,7 @@ class COT(Method):
     def _learn(self, reference: Records, training: Training) -> None:
         count = self._options(reference).logprobs.shape[1]
         self.scaling_ = TemperatureScaling().fit_rows(reference, training)
-        labels = np.empty(0) if reference.label is None else reference.label[training.pool]
+        labels = np.empty(0) if reference.label is None else reference.label[training.all_rows]
         self.counts_ = np.bincount(labels[~np.isnan(labels)].astype(int), minlength=count)
 
     def _notes(self) -> list[str]:

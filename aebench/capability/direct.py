@@ -8,12 +8,13 @@ __all__ = ['AverageTrain', 'AverageConfidence', 'ConfidenceThreshold', 'tempered
 # %% ../../nbs/api/capability/direct.ipynb #5b3e319f
 import numpy as np
 from scipy.interpolate import CubicSpline
+from scipy.special import expit
 
 from .atc import ATC as ATC
 from .base import Method
 from .items import Variant, confidence
 from .splits import Training, set_sums
-from ..records.evidence import Options
+from ..records.evidence import Options, Replies
 from ..records.table import Records
 
 # %% ../../nbs/api/capability/direct.ipynb #b711ed05
@@ -24,7 +25,7 @@ class AverageTrain(Method):
         return False
 
     def _learn(self, reference: Records, training: Training) -> None:
-        self.score_ = reference.score[training.pool].mean(axis=-1)
+        self.score_ = reference.score[training.all_rows].mean(axis=-1)
 
     def _estimate(self, target: Records, sets: np.ndarray) -> np.ndarray:
         return np.broadcast_to(self.score_[..., None], sets.shape[:-1])
@@ -38,8 +39,18 @@ class AverageConfidence(Method):
     def __init__(self, variant: Variant = "ours") -> None:
         self.variant = variant
 
+    def uses_reference(self, records: Records) -> bool:
+        return self.variant == "paper" and records.generated
+
+    def _learn(self, reference: Records, training: Training) -> None:
+        replies = reference.evidence
+        self.nll_ = replies.nll[training.all_rows].mean(axis=-1) if isinstance(replies, Replies) else None
+
     def _estimate(self, target: Records, sets: np.ndarray) -> np.ndarray:
-        return confidence(target, self.variant)[sets].mean(axis=-1)
+        if self.variant == "ours" or not isinstance(replies := target.evidence, Replies):
+            return confidence(target, self.variant)[sets].mean(axis=-1)
+        usual = replies.nll.mean() if (fitted := getattr(self, "nll_", None)) is None else fitted
+        return expit(-replies.nll[sets].mean(axis=-1) / np.clip(usual, 1e-12, None)[..., None])
 
 # %% ../../nbs/api/capability/direct.ipynb #b227d200
 class ConfidenceThreshold(Method):
@@ -73,12 +84,10 @@ class TemperatureScaling(Method):
 
     def _learn(self, reference: Records, training: Training) -> None:
         grid = np.linspace(1, 3, 100) if self.variant == "paper" else np.geomspace(0.05, 100, 64)
-        rows = np.arange(len(reference))[:, None]
+        rows, labelled = np.arange(len(reference))[:, None], training.all_rows
         parts = [tempered(reference, self.variant, part, rows) for part in np.array_split(grid, 8)]
-        means = (
-            np.concatenate([set_sums(part, training.pool) for part in parts], -1) / training.pool.shape[-1]
-        )
-        excess = means - reference.score[training.pool].mean(axis=-1, keepdims=True)
+        means = np.concatenate([set_sums(part, labelled) for part in parts], -1) / labelled.shape[-1]
+        excess = means - reference.score[labelled].mean(axis=-1, keepdims=True)
         self.solved_ = (excess[..., 0] >= 0) & (excess[..., -1] <= 0)
         if self.variant == "paper":
             self.temperature_ = grid[np.abs(excess).argmin(axis=-1)]
@@ -93,7 +102,7 @@ class TemperatureScaling(Method):
     def _estimate(self, target: Records, sets: np.ndarray) -> np.ndarray:
         return tempered(target, self.variant, self.temperature_[..., None, None], sets).mean(axis=-1)
 
-
+# %% ../../nbs/api/capability/direct.ipynb #8c142e30
 def _falling_root(y: np.ndarray, x: np.ndarray) -> float:
     "Where a smooth, falling curve crosses zero; or the nearer end, if it does not."
     if y[0] <= 0 or y[-1] >= 0:

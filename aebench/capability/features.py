@@ -19,6 +19,7 @@ from .items import Measure, Variant
 from .splits import Training, set_sums
 from ..errors import InputError, NotApplicable, unknown
 from ..plugins import Registry
+from ..records.evidence import Replies
 from ..records.table import Records
 
 # %% ../../nbs/api/capability/features.ipynb #97231681
@@ -79,10 +80,13 @@ def conf_count(threshold: float) -> Feature:
 
     return Feature(share, "confidence", f"The share of items whose confidence is above {threshold}.")
 
-
+# %% ../../nbs/api/capability/features.ipynb #834fbaec
 def conf_profile(sets: Sets) -> np.ndarray:
     "20 percentiles of confidence, from 0 to 100. Sorting first is much faster than `np.percentile`."
-    ordered = np.sort(sets.confidence, axis=-1)
+    if sets.variant == "paper" and isinstance(replies := sets.records.evidence, Replies):
+        ordered = np.sort(replies.nll[sets.rows], axis=-1)
+    else:
+        ordered = np.sort(sets.confidence, axis=-1)
     position = np.linspace(0, ordered.shape[-1] - 1, 20)
     below, above = ordered[..., np.floor(position).astype(int)], ordered[..., np.ceil(position).astype(int)]
     return below + (above - below) * (position % 1)
@@ -98,9 +102,9 @@ def token_difference(sets: Sets) -> np.ndarray:
     if not ours.matches(theirs):
         raise NotApplicable(f"{sets.reference.name} and {sets.records.name} count different vocabularies.")
     least = base.shape[-1] / 10
-    possible = ours.vocabulary[ours.counts.sum(axis=0) > least]
+    possible = ours.vocabulary[ours.counts.sum(axis=0) >= least]
     base_counts = set_sums(ours.over(possible), base)
-    frequent = base_counts > least
+    frequent = base_counts >= least
     used = frequent.reshape(-1, len(possible)).any(axis=0) if len(possible) else frequent.ravel()
     if not used.any():
         raise NotApplicable(f"No token of {sets.reference.name} is frequent enough for token_difference.")

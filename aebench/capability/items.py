@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
-from scipy.special import entr, expit, logsumexp
+from scipy.special import entr, logsumexp
 
 from ..errors import NotApplicable
 from ..records.evidence import Confidences, Options, Replies
@@ -66,7 +66,9 @@ def confidence(records: Records, variant: Variant = "ours") -> np.ndarray:
     match records.evidence:
         case Options(logprobs):
             return np.exp(logprobs.max(axis=1)).round(12)  # so that a given 0.8 stays 0.8 at a threshold
-        case Replies(nll, lengths):
-            return expit(-nll) if variant == "paper" else np.exp(-nll / lengths)
+        case Replies(nll, lengths) if variant == "ours":
+            return np.exp(-nll / lengths)
+        case Replies(mean_probability=chosen, top=top):
+            return chosen if top is None else uncertainty(records, lambda probs: probs.max(axis=-1))
         case Confidences(values):
             return values

@@ -10,15 +10,10 @@ from collections.abc import Callable, Iterable
 from pkgutil import resolve_name
 from typing import Any
 
+from .atc import ATC
 from .base import Method
 from .baselines import COT, DifferenceOfConfidences, Isotonic
-from aebench.capability.direct import (
-    ATC,
-    AverageConfidence,
-    AverageTrain,
-    ConfidenceThreshold,
-    TemperatureScaling,
-)
+from .direct import AverageConfidence, AverageTrain, ConfidenceThreshold, TemperatureScaling
 from .features import FEATURES, PAPER_FEATURES
 from .items import VARIANTS
 from .meta import MetaModel, feature, threshold_in
@@ -69,8 +64,8 @@ def naming_help() -> str:
 
 # %% ../../nbs/api/capability/methods.ipynb #e7975039
 def _construct(name: str) -> Method:
-    if name in (named := {**BEYOND, **DIRECT}):
-        return named[name]()
+    if make := BEYOND.get(name) or DIRECT.get(name):
+        return make()
     if (threshold := threshold_in(name, "conf_threshold")) is not None:
         return ConfidenceThreshold(threshold)
     features, colon, regressor = name.partition(":")

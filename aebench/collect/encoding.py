@@ -63,11 +63,9 @@ class Encoder:
         "The marker that closes a reply, which for some chat models is not their end-of-text token."
         after = self._turn("?", "\0").split("\0")[-1] if self.chat else ""
         present = [marker for marker in self._markers if marker in after]
-        return (
-            self.text(min(present, key=after.index), markers=True)[-1]
-            if present
-            else self.tokenizer.eos_token_id
-        )
+        if not present:
+            return self.tokenizer.eos_token_id
+        return self.text(min(present, key=after.index), markers=True)[-1]
 
     def prompt(self, prompt: str, reply: str = "") -> Tokens:
         "Tokens of `prompt`, and for a decoder-only model of the start of a `reply` after it."
@@ -80,12 +78,10 @@ class Encoder:
         elif any(marker in prompt for marker in self._markers):
             head, tail = self._turn("\0").split("\0")
             tokens = self.text(head, markers=True) + self.text(prompt)
-            apart = any(marker in reply for marker in self._markers)
-            tokens += (
-                self.text(tail, markers=True) + self.text(reply)
-                if apart
-                else self.text(tail + reply, markers=True)
-            )
+            if any(marker in reply for marker in self._markers):
+                tokens += self.text(tail, markers=True) + self.text(reply)
+            else:
+                tokens += self.text(tail + reply, markers=True)
         else:
             tokens = self.text(self._turn(prompt) + reply, markers=True)
         start = self.tokenizer.bos_token_id

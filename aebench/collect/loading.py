@@ -78,11 +78,10 @@ def _on_a_cluster(name: str, where: RunOptions, drawing: bool, sizes: dict[str, 
     own = _on_one_machine(name, where, drawing, sizes)
     if where.base_url is None:  # the workers get the very weights that were recorded
         where = replace(where, device="cuda" if shares["num_gpus"] else "cpu")
-        name, where = (
-            (str(Path(name).resolve()), where)
-            if Path(name).is_dir()
-            else (name, replace(where, revision=own.revision))
-        )
+        if Path(name).is_dir():
+            name = str(Path(name).resolve())
+        else:
+            where = replace(where, revision=own.revision)
     return cluster.Cluster(own, partial(_on_one_machine, name, where, drawing, sizes), shares)
 
 # %% ../../nbs/api/collect/loading.ipynb #31bd1620

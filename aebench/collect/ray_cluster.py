@@ -72,10 +72,8 @@ class Cluster(Backend):
     def __init__(self, own: Backend, load: Callable[[], Backend], shares: dict[str, int]) -> None:
         self.own, self.load, self.shares, self.by_workers = own, load, shares, Counter[str]()
         self.name, self.revision, self.dtype = own.name, own.revision, own.dtype
-        self.max_prompt_tokens, self.batch_tokens = (
-            own.max_prompt_tokens,
-            8192 if shares["num_gpus"] else 2048,
-        )
+        self.max_prompt_tokens = own.max_prompt_tokens
+        self.batch_tokens = 8192 if shares["num_gpus"] else 2048
 
     def identity(self) -> Settings:
         return self.own.identity()

@@ -37,11 +37,8 @@ class Sampler:
     batch_size: int | None = None
 
     def settings(self) -> Settings:
-        return self.model.identity() | {
-            "temperature": self.temperature,
-            **self.model.sampling(),
-            "seed": self.seed,
-        }
+        drawing = {"temperature": self.temperature, **self.model.sampling(), "seed": self.seed}
+        return self.model.identity() | drawing
 
     def _jobs(self, name: str, prompts: dict[int, str], asking: Asking) -> Iterator[Job]:
         todo, start = sorted(prompts, key=lambda row: -len(prompts[row])), 0

@@ -31,9 +31,8 @@ from ..records.grading import recall
 from ..records.io.store import lock_folder
 
 # %% ../../nbs/api/collect/runner.ipynb #e8505cbd
-_GENERATION_BATCH_TOKENS = (
-    8192  # a step of writing has one token a row, so it takes many rows to keep even a CPU busy
-)
+# A step of writing has one token a row, so it takes many rows to keep even a CPU busy.
+_GENERATION_BATCH_TOKENS = 8192
 
 
 def batches(lengths: Mapping[int, int], budget: int) -> Iterator[list[int]]:
@@ -183,16 +182,11 @@ def collect(
     where = RunOptions(revision, device, dtype, base_url, concurrency, max_requests, timeout, ray)
     with lock_folder(folder), open_backend(model, where, drawing=False, **sizes) as backend:
         require_weights(folder, backend)
-        checkpoints = [
-            Checkpoint(
-                folder,
-                each.name,
-                {"table": "records", **backend.settings(each.template), **each.settings},
-                _TEXT if each.template.kind == "generation" else _OPTIONS,
-            )
-            for each in tasks
-        ]
-        summaries = []
+        checkpoints, summaries = [], []
+        for each in tasks:
+            settings = {"table": "records", **backend.settings(each.template), **each.settings}
+            schema = _TEXT if each.template.kind == "generation" else _OPTIONS
+            checkpoints.append(Checkpoint(folder, each.name, settings, schema))
         for each, checkpoint in zip(tasks, checkpoints, strict=True):
             usual = _GENERATION_BATCH_TOKENS if each.template.kind == "generation" else backend.batch_tokens
             _run(backend, each, checkpoint, batch_tokens or usual)

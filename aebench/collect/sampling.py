@@ -140,10 +140,8 @@ def sample(
     retrieval = (
         open_retrieval_task(questions or "pubmedqa", search, thesaurus) if app == "retrieval" else None
     )
-    where, folder = (
-        RunOptions(revision, device, dtype, base_url, concurrency, max_requests, timeout, ray),
-        Path(out),
-    )
+    where = RunOptions(revision, device, dtype, base_url, concurrency, max_requests, timeout, ray)
+    folder = Path(out)
     with (
         lock_folder(folder),
         open_backend(model, where, True, max_prompt_tokens=max_prompt_tokens) as backend,

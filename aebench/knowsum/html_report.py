@@ -60,11 +60,8 @@ def _methods(results: Results) -> Section:
     )
     table = table.rename_axis("method") if None in results else table.T.rename_axis("group")
     text = "Each estimator's total. The further they are apart, the more the count rests on an assumption."
-    return Section(
-        "Other methods",
-        f"{text} A dash marks a sum that failed.",
-        table=table.reset_index(allow_duplicates=True),
-    )
+    table = table.reset_index(allow_duplicates=True)
+    return Section("Other methods", f"{text} A dash marks a sum that failed.", table=table)
 
 # %% ../../nbs/api/knowsum/html_report.ipynb #bfcc7bba
 def _spectra(results: Results) -> Section:
@@ -84,11 +81,8 @@ def _spectra(results: Results) -> Section:
 def write_report(results: Results, name: str, warnings: Sequence[str], path: Path) -> None:
     "Write the page for the `results` of the table `name`, with further `warnings`."
     first = next(iter(results.values()))
-    headline, *lines = (
-        first.sentences()
-        if None in results
-        else [f"{len(results)} groups at t = {first.t:g}, by {first.method}"]
-    )
+    summary = f"{len(results)} groups at t = {first.t:g}, by {first.method}"
+    headline, *lines = first.sentences() if None in results else [summary]
     notes = [
         each if group is None else f"{group}: {each}" for group, u in results.items() for each in u.warnings
     ]

@@ -81,11 +81,8 @@ class Unseen:
         return "" if low is None else f" ({self.level * 100:g}% interval {low:,.0f} to {high:,.0f})"
 
     def sentences(self) -> list[str]:
-        cost = (
-            f"about {self.gain_queries:,} more queries"
-            if self.gain_queries
-            else "over 1,000 times the sample"
-        )
+        queries = self.gain_queries
+        cost = f"about {queries:,} more queries" if queries else "over 1,000 times the sample"
         bounds, mark = self._bounds(self.low, self.high), " (clipped)" if self.clipped else ""
         lines = [
             f"Total at t = {self.t:g}: {self.total:,.0f} items{bounds}, by {self.method}",

@@ -70,10 +70,8 @@ def _prepared(path: Path) -> Iterator[tuple[pd.DataFrame, Settings]]:
     if setting in SETTINGS["knowledge"] and "item" not in frame:
         for name in ("theorems", "math_concepts") if setting == "theorems" else (setting,):
             items = identify(table, _catalogue(name)).to_numpy()
-            yield (
-                frame.assign(item=items),
-                settings | {"setting": name, "catalogue_size": _catalogue(name).size},
-            )
+            facts = {"setting": name, "catalogue_size": _catalogue(name).size}
+            yield frame.assign(item=items), settings | facts
     elif setting in SETTINGS["diversity"] and "embedding" not in frame:
         vectors = embed(table.texts("answer"))
         small = np.round(127 * vectors / np.abs(vectors).max(axis=1, keepdims=True)).astype("int8")

@@ -170,6 +170,7 @@ class Replies:
 
     nll: np.ndarray
     lengths: np.ndarray
+    mean_probability: np.ndarray  # of each reply's tokens
     top: np.ndarray | None = None  # positions by tokens, one reply after another
 
     @property
@@ -186,9 +187,8 @@ class Replies:
 
     def take(self, rows: np.ndarray) -> "Replies":
         "The replies where the mask `rows` is true."
-        return Replies(
-            self.nll[rows], self.lengths[rows], None if self.top is None else self.top[rows[self.owners]]
-        )
+        top = None if self.top is None else self.top[rows[self.owners]]
+        return Replies(self.nll[rows], self.lengths[rows], self.mean_probability[rows], top)
 
 # %% ../../nbs/api/records/evidence.ipynb #ec277846
 def _positions(cell: Any) -> list[np.ndarray]:
@@ -199,9 +199,10 @@ def _positions(cell: Any) -> list[np.ndarray]:
 def read_replies(table: Table, notes: list[str]) -> Replies:
     "The evidence of generated text."
     flat, lengths = table.ragged("token_logprobs")
-    owners = (replies := Replies(np.empty(0), lengths)).owners
+    owners = (replies := Replies(np.empty(0), lengths, np.empty(0))).owners
     table.refuse(np.bincount(owners, flat > 1e-3, len(table)) > 0, "a token's log-probability is above 0.")
     replies.nll = -np.bincount(owners, np.where(flat <= PLACEHOLDER, np.nan, flat.clip(max=0)), len(table))
+    replies.mean_probability = np.bincount(owners, np.exp(flat.clip(max=0)), len(table)) / lengths.clip(min=1)
     if table.has("top_logprobs"):
         tops = table.cells("top_logprobs", _positions, "a list of numbers for each position")
         tops = [

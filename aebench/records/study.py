@@ -23,17 +23,8 @@ from .table import Records, as_records, open_table
 from ..resources import resource
 
 # %% ../../nbs/api/records/study.ipynb #618721cd
-_FAMILIES = [
-    "DeepSeek",
-    "Llama|Vicuna|Hermes",
-    "Qwen",
-    "Yi",
-    "Falcon",
-    "Mistral|Mixtral|Solar",
-    "MPT",
-    "InternLM",
-]
-_FAMILIES += ["Gemma|Gemini", "Phi", "GPT", "Claude", "T5", "SmolLM"]
+_FAMILIES = ["DeepSeek", "Llama|Vicuna|Hermes", "Qwen", "Yi", "Falcon", "Mistral|Mixtral|Solar", "MPT"]
+_FAMILIES += ["InternLM", "Gemma|Gemini", "Phi", "GPT", "Claude", "T5", "SmolLM"]
 
 
 def family(model: str) -> str:
@@ -97,7 +88,8 @@ class Study:
     def digest(self) -> str:
         digest = hashlib.sha256()
         for case in self.cases:
-            arrays = [part for part in vars(case.records.evidence).values() if isinstance(part, np.ndarray)]
+            parts = (part for name, part in vars(case.records.evidence).items() if name != "mean_probability")
+            arrays = [part for part in parts if isinstance(part, np.ndarray)]
             digest.update(repr(case.key).encode() + case.records.score.tobytes())
             digest.update(b"".join(array.astype("float32").tobytes() for array in arrays))
         return digest.hexdigest()[:16]

@@ -204,14 +204,8 @@ def open_table(
     )
     named = set(filter(table.has, table.renamed.values()))
     options = {each for each in table.frame if WIDE.fullmatch(each)}
-    evidence = [
-        {"logits"},
-        {"logprobs"},
-        {"probs"},
-        options,
-        {"token_logprobs", "top_logprobs"},
-        {"confidence"},
-    ]
+    generated = {"token_logprobs", "top_logprobs"}
+    evidence = [{"logits"}, {"logprobs"}, {"probs"}, options, generated, {"confidence"}]
     for kinds in (evidence, [{"score"}, {"label"}, {"answers"}]):
         if any(kind & named for kind in kinds):
             others = [each for kind in kinds if not kind & named for each in kind]

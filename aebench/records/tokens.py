@@ -47,6 +47,7 @@ def read_token_counts(table: Table) -> TokenCounts:
         from sklearn.feature_extraction.text import CountVectorizer
 
         counter = CountVectorizer(token_pattern=r"\w+|[^\w\s]", dtype=float)
-        counts = counter.fit_transform(table.texts("prompt"))
+        codes, prompts = pd.factorize(np.array(table.texts("prompt"), dtype=object))
+        counts = counter.fit_transform(prompts)[codes]
         return TokenCounts(sparse.csr_array(counts), pd.Index(counter.get_feature_names_out()))
     raise NotApplicable(f"{table.name} has neither a prompt nor a token_counts column.")

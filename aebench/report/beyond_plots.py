@@ -50,15 +50,8 @@ def plot_truth(scored: pd.DataFrame) -> Figure:
         for held, colour, marker, label in [(1, BLUE, "o", "90% interval holds"), (0, ORANGE, "x", "misses")]:
             some = part[part["covered_0.9"] == held]
             ax.vlines(some["truth"], some["low"], some["high"], color=colour, alpha=0.2, linewidth=0.8)
-            ax.plot(
-                some["truth"],
-                some["value"],
-                marker,
-                color=colour,
-                markersize=3,
-                markeredgewidth=1 - held,
-                label=label,
-            )
+            look = {"color": colour, "markersize": 3, "markeredgewidth": 1 - held}
+            ax.plot(some["truth"], some["value"], marker, label=label, **look)
         ax.axline((0, 0), slope=1, color=GREY, linestyle=":")
         ax.set(xlim=(0, 1), ylim=(0, 1), xlabel="True mean score", ylabel="Estimate", aspect=1)
     next(iter(axes.values())).legend(loc="upper left", fontsize="small")

@@ -46,14 +46,8 @@ def plot_bars(table: pd.DataFrame) -> Figure:
     for setting, rows in table.groupby("setting", sort=False):
         ax, places, colours = axes[setting], np.arange(len(rows)), list(rows["origin"].map(_COLOURS))
         ax.barh(places, rows["seen"], color=colours, linewidth=0)
-        ax.barh(
-            places,
-            (rows["total"] - rows["seen"]).fillna(0),
-            left=rows["seen"],
-            color=colours,
-            alpha=0.3,
-            linewidth=0,
-        )
+        unseen = (rows["total"] - rows["seen"]).fillna(0)
+        ax.barh(places, unseen, left=rows["seen"], color=colours, alpha=0.3, linewidth=0)
         for place, row in enumerate(rows.itertuples()):
             label = f" {row.seen:,} of {row.total:,.0f}    " if pd.notna(row.skr) else f" {row.seen:,}"
             ax.text(1, place, label, transform=ax.get_yaxis_transform(), va="center", size=8, color=GREY)

@@ -27,6 +27,8 @@ from ..plugins import load_plugins
 from ..records.io.store import lock_folder
 from ..records.sources.public import public_answers
 from ..records.study import load_study, stored_in, study_name, unfinished
+from . import record as results
+from .record import STAGING, TOLERANCE, differences, listed_files
 from ..resources import resource
 
 # %% ../../nbs/api/report/driver.ipynb #fa766285
@@ -40,129 +42,8 @@ def paper_notebooks(only: Sequence[str] = ()) -> list[Path]:
     names = sorted({*found, *_EXPECTED}, key=lambda name: (name == "verdicts", name))
     if strange := [name for name in only if name not in names]:
         raise unknown("notebook", strange[0], names)
-    return [
-        found.get(name) or resource(f"nbs/papers/*/{name}.ipynb")
-        for name in names
-        if name in only or not only
-    ]
-
-# %% ../../nbs/api/report/driver.ipynb #acfc41ca
-@contextmanager
-def _own_kernel(folder: Path) -> Iterator[None]:
-    from ipykernel.kernelspec import write_kernel_spec
-
-    write_kernel_spec(folder / "kernels" / "aebench", extra_arguments=["--IPKernelApp.log_level=CRITICAL"])
-    logging.getLogger("papermill").setLevel(logging.CRITICAL)
-    with patch.dict(os.environ, JUPYTER_PATH=str(folder)):
-        os.environ.pop("MPLBACKEND", None)
-        yield
-
-# %% ../../nbs/api/report/driver.ipynb #aef1a8f3
-def _execute(notebook: Path, copy: Path, parameters: dict[str, Any], failed: Path) -> None:
-    import papermill
-
-    print(f"{notebook.stem} ...", end=" ", file=sys.stderr, flush=True)
-    start, record = time.monotonic(), copy.with_suffix(".json")
-    record.unlink(missing_ok=True)
-    try:
-        papermill.execute_notebook(
-            notebook,
-            copy,
-            parameters,
-            kernel_name="aebench",
-            progress_bar=False,
-            request_save_on_cell_execute=False,
-        )
-        if not record.exists():
-            raise RuntimeError("it stopped before run.finish()")
-    except Exception as error:  # a cell's error, a dead kernel or a damaged notebook
-        print("failed", file=sys.stderr)
-        kind, reason = getattr(error, "ename", type(error).__name__), getattr(error, "evalue", error)
-        if kind == InputError.__name__:
-            raise InputError(f"{notebook.stem}: {reason}") from error
-        see = ""
-        if copy.exists():
-            failed.parent.mkdir(exist_ok=True)
-            see = f" The traceback is in {copy.replace(failed)}."
-        raise NotebookFailed(
-            f"The notebook {notebook.stem} failed: {kind}: {reason}. Earlier results are unchanged.{see}"
-        ) from error
-    print(f"{time.monotonic() - start:.0f} s", file=sys.stderr)
-
-# %% ../../nbs/api/report/driver.ipynb #9ad9df35
-def _listed(record: Path) -> list[str]:
-    try:
-        return [Path(name).name for name in json.loads(record.read_text())["files"]]
-    except (OSError, ValueError, KeyError, TypeError):
-        return []
-
-
-def _publish(name: str, staging: Path, out: Path) -> list[Path]:
-    new, old = _listed(staging / f"{name}.json"), _listed(out / f"{name}.json")
-    (out / "notebooks").mkdir(parents=True, exist_ok=True)
-    (out / "notebooks" / f"{name}.failed.ipynb").unlink(missing_ok=True)
-    (staging / f"{name}.ipynb").replace(out / "notebooks" / f"{name}.ipynb")
-    for file in set(old) - set(new):
-        (out / file).unlink(missing_ok=True)
-    return [(staging / file).replace(out / file) for file in [*new, f"{name}.json"]]
-
-# %% ../../nbs/api/report/driver.ipynb #2457e01d
-def _write_index(folder: Path) -> None:
-    "A page that lists each notebook's files under the notebook's title."
-    lines = ["# Tables and figures", "", "`aebench reproduce` wrote these files, and this page."]
-    for notebook in sorted(paper_notebooks()):
-        chapter, title = notebook.parent.name, json.loads(notebook.read_bytes())["cells"][0]["source"][0]
-        if files := _listed(folder / chapter / f"{notebook.stem}.json"):
-            lines += ["", f"#{title.strip()}", ""]
-        for stem, same in groupby(files, lambda file: Path(file).stem):
-            links = [f"[{Path(file).suffix[1:]}]({chapter}/{file})" for file in same]
-            lines.append(f"- `{stem}`: {', '.join(links)}")
-    (folder / "README.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
-
-# %% ../../nbs/api/report/driver.ipynb #397b7e21
-def reproduce(
-    study: str | Path = "bundled",  # "bundled", "public", or a folder that `collect` or `sample` wrote
-    only: str | Sequence[str] = (),  # the names of some paper notebooks; by default all
-    profile: str = "quick",  # or "paper", which takes hours
-    out: str | Path | None = None,  # by default figures/STUDY
-    seed: int = 0,
-) -> list[Path]:
-    "Regenerate the papers' tables and figures from a study, and return the files written."
-    if plugins := load_plugins():
-        warnings.warn(f"The results will include the methods of: {', '.join(plugins)}.", stacklevel=2)
-    only = [only] if isinstance(only, str) else only
-    notebooks = paper_notebooks(only)
-    get_profile(profile)
-    check_seed(seed)
-    notebooks = _with_data(notebooks, study, required=bool(only))
-    folder = Path(out or Path("figures", study_name(study)))
-    staging = folder.resolve() / ".staging"
-    source = study if study in ("bundled", "public") else str(Path(study).resolve())
-    parameters = {"study": source, "profile": profile, "seed": seed, "out": str(staging)}
-    with lock_folder(folder):
-        shutil.rmtree(staging, ignore_errors=True)
-        staging.mkdir()
-        try:
-            aebench = folder if out else folder / "aebench"
-            for earlier in [*aebench.glob("rq?.json"), *aebench.glob("rq?_verdicts.csv")]:
-                shutil.copy(earlier, staging)
-            with _own_kernel(staging):
-                for number, notebook in enumerate(notebooks, start=1):
-                    print(f"[{number}/{len(notebooks)}]", end=" ", file=sys.stderr)
-                    _execute(
-                        notebook,
-                        staging / notebook.name,
-                        parameters,
-                        folder / "notebooks" / f"{notebook.stem}.failed.ipynb",
-                    )
-            written = []
-            for notebook in notebooks:
-                written += _publish(notebook.stem, staging, folder if out else folder / notebook.parent.name)
-            if not out:
-                _write_index(folder)
-            return written
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
+    chosen = [name for name in names if name in only or not only]
+    return [found.get(name) or resource(f"nbs/papers/*/{name}.ipynb") for name in chosen]
 
 # %% ../../nbs/api/report/driver.ipynb #7354de39
 def _with_data(notebooks: list[Path], study: str | Path, required: bool) -> list[Path]:
@@ -185,3 +66,136 @@ def _with_data(notebooks: list[Path], study: str | Path, required: bool) -> list
     for note in notes:
         warnings.warn(note, stacklevel=3)
     return notebooks
+
+# %% ../../nbs/api/report/driver.ipynb #acfc41ca
+@contextmanager
+def _own_kernel(folder: Path) -> Iterator[None]:
+    from ipykernel.kernelspec import write_kernel_spec
+
+    write_kernel_spec(folder / "kernels" / "aebench", extra_arguments=["--IPKernelApp.log_level=CRITICAL"])
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    with patch.dict(os.environ, JUPYTER_PATH=str(folder)):
+        os.environ.pop("MPLBACKEND", None)
+        yield
+
+# %% ../../nbs/api/report/driver.ipynb #aef1a8f3
+def _execute(notebook: Path, copy: Path, parameters: dict[str, Any], failed: Path) -> None:
+    import papermill
+
+    print(f"{notebook.stem} ...", end=" ", file=sys.stderr, flush=True)
+    start, record = time.monotonic(), copy.with_suffix(".json")
+    record.unlink(missing_ok=True)
+    try:
+        quiet = {"progress_bar": False, "request_save_on_cell_execute": False}
+        papermill.execute_notebook(notebook, copy, parameters, kernel_name="aebench", **quiet)
+        if not record.exists():
+            raise RuntimeError("it stopped before run.finish()")
+    except Exception as error:  # a cell's error, a dead kernel or a damaged notebook
+        print("failed", file=sys.stderr)
+        kind, reason = getattr(error, "ename", type(error).__name__), getattr(error, "evalue", error)
+        if kind == InputError.__name__:
+            raise InputError(f"{notebook.stem}: {reason}") from error
+        see = ""
+        if copy.exists():
+            failed.parent.mkdir(exist_ok=True)
+            see = f" The traceback is in {copy.replace(failed)}."
+        raise NotebookFailed(
+            f"The notebook {notebook.stem} failed: {kind}: {reason}. Earlier results are unchanged.{see}"
+        ) from error
+    print(f"{time.monotonic() - start:.0f} s", file=sys.stderr)
+
+# %% ../../nbs/api/report/driver.ipynb #9ad9df35
+def _publish(name: str, staging: Path, out: Path, unchanged: bool) -> list[Path]:
+    new, old = listed_files(staging / f"{name}.json"), listed_files(out / f"{name}.json")
+    (out / "notebooks").mkdir(parents=True, exist_ok=True)
+    (staging / f"{name}.ipynb").replace(out / "notebooks" / f"{name}.ipynb")
+    if unchanged:
+        return [out / file for file in [*new, f"{name}.json"]]
+    for file in set(old) - set(new):
+        (out / file).unlink(missing_ok=True)
+    return [(staging / file).replace(out / file) for file in [*new, f"{name}.json"]]
+
+# %% ../../nbs/api/report/driver.ipynb #30afe838
+def _publish_all(places: dict[str, Path], staging: Path, committed: bool) -> list[Path]:
+    changed = {name: differences(name, staging, place) for name, place in places.items() if committed}
+    written = []
+    for name, place in places.items():
+        written += _publish(name, staging, place, changed.get(name) == [])
+    if differing := {name: files for name, files in changed.items() if files}:
+        lines = [f"These results do not match the committed ones within {TOLERANCE}, and replace them:"]
+        lines += [f"  {name}: {', '.join(files)}" for name, files in differing.items()]
+        print(*lines, sep="\n", file=sys.stderr)
+    elif committed:
+        print(f"The results match the committed ones within {TOLERANCE}, so those are kept.", file=sys.stderr)
+    return written
+
+# %% ../../nbs/api/report/driver.ipynb #2457e01d
+def _write_index(folder: Path) -> None:
+    "A page that lists each notebook's files under the notebook's title."
+    lines = ["# Tables and figures", "", "`aebench reproduce` wrote these files, and this page."]
+    for notebook in sorted(paper_notebooks()):
+        title = json.loads(notebook.read_bytes())["cells"][0]["source"][0].strip()
+        for record in sorted(folder.glob(f"{notebook.parent.name}/**/{notebook.stem}.json")):
+            place = record.parent.relative_to(folder).as_posix()
+            lines += ["", f"#{title} (`{place}/`)", ""]
+            for stem, same in groupby(listed_files(record), lambda file: Path(file).stem):
+                links = [f"[{Path(file).suffix[1:]}]({place}/{file})" for file in same]
+                lines.append(f"- `{stem}`: {', '.join(links)}")
+    (folder / "README.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+# %% ../../nbs/api/report/driver.ipynb #1697c553
+def _run_staged(
+    notebooks: list[Path], parameters: dict[str, Any], folder: Path, places: dict[str, Path]
+) -> None:
+    staging = Path(parameters["out"])
+    if earlier := places.get("verdicts"):
+        for path in [*earlier.glob("rq?.json"), *earlier.glob("rq?_verdicts.csv")]:
+            shutil.copy(path, staging)
+    with _own_kernel(staging):
+        for number, notebook in enumerate(notebooks, start=1):
+            print(f"[{number}/{len(notebooks)}]", end=" ", file=sys.stderr)
+            failed = folder / "notebooks" / f"{notebook.stem}.failed.ipynb"
+            _execute(notebook, staging / notebook.name, parameters, failed)
+            failed.unlink(missing_ok=True)
+
+# %% ../../nbs/api/report/driver.ipynb #2934c0da
+def reproduce(
+    study: str | Path = "bundled",  # "bundled", "public", or a folder that `collect` or `sample` wrote
+    only: str | Sequence[str] = (),  # the names of some paper notebooks; by default all
+    profile: str = "quick",  # or "paper", which takes longer
+    out: str | Path | None = None,  # by default figures/STUDY
+    seed: int = 0,
+) -> list[Path]:
+    "Regenerate the papers' tables and figures from a study, and return their files."
+    if plugins := load_plugins():
+        warnings.warn(f"The results will include the methods of: {', '.join(plugins)}.", stacklevel=2)
+    only = [only] if isinstance(only, str) else only
+    notebooks = paper_notebooks(only)
+    get_profile(profile)
+    check_seed(seed)
+    notebooks = _with_data(notebooks, study, required=bool(only))
+    folder = Path(out or Path("figures", name := study_name(study)))
+    committed = not out and folder.resolve() == results.committed_folder(name)
+    if committed and (seed or plugins):
+        folder, committed = results.scratch_folder(name, profile, seed), False
+        print(f"These are not the committed settings, so the results go to {folder}.", file=sys.stderr)
+    places = {
+        each.stem: folder if out else results.chapter_folder(folder, each.parent.name, profile)
+        for each in notebooks
+    }
+    staging = folder.resolve() / STAGING
+    source = study if study in ("bundled", "public") else Path(study).resolve()
+    with lock_folder(folder):
+        shutil.rmtree(staging, ignore_errors=True)
+        staging.mkdir()
+        try:
+            parameters = {"study": str(source), "profile": profile, "seed": seed, "out": str(staging)}
+            _run_staged(notebooks, parameters, folder, places)
+            written = _publish_all(places, staging, committed)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+        if places.keys() & {"rq1", "rq2", "rq3"}:
+            shutil.rmtree(results.checkpoint_folder(folder, profile), ignore_errors=True)
+        if not out:
+            _write_index(folder)
+    return written

@@ -47,17 +47,8 @@ def plot_errors(rows: pd.DataFrame, seed: int = 0) -> Figure:
     order = list(shown.groupby("method")["error"].mean().sort_values(ascending=False).index)
     markers = list(("xv^<>sDP*o" * len(order))[-len(order) :])
     look = {"hue": "method", "hue_order": order, "markers": markers, "dodge": 0.5}
-    sns.pointplot(
-        shown,
-        x="t",
-        y="error",
-        linestyle="none",
-        markersize=4,
-        err_kws={"linewidth": 1},
-        seed=seed,
-        ax=ax,
-        **look,
-    )
+    look |= {"linestyle": "none", "markersize": 4, "err_kws": {"linewidth": 1}}
+    sns.pointplot(shown, x="t", y="error", seed=seed, ax=ax, **look)
     ax.set(
         yscale="log",
         ylabel="Mean relative error of the total",

@@ -45,11 +45,8 @@ def plot_plateau(ratios: pd.DataFrame) -> Figure:
     figure, (left, right) = plt.subplots(1, 2, figsize=(10.5, 4.6), sharey=True, width_ratios=(1.2, 1))
     theirs = published("knowsum")
     places, names = pd.factorize(theirs["setting"])
-    left.plot(
-        places + np.linspace(-0.25, 0.25, 9)[pd.factorize(theirs["model"])[0]],
-        theirs["skr"],
-        **PUBLISHED_MARK,
-    )
+    offsets = np.linspace(-0.25, 0.25, 9)[pd.factorize(theirs["model"])[0]]
+    left.plot(places + offsets, theirs["skr"], **PUBLISHED_MARK)
     left.set_xticks(range(len(names)), [name.replace("_", "\n") for name in names], size=8)
     left.set(yscale="log", ylabel=f"SKR at t = {PAPER_T}", title="Published (Li et al. 2025): nine models")
     for (k, rows), colour in zip(

@@ -48,16 +48,8 @@ def plain_log_ticks(axis: Any) -> None:
 # %% ../../nbs/api/report/plots.ipynb #c63043cf
 def _heat_map(ax: Axes, values: pd.DataFrame, texts: pd.DataFrame, norm: LogNorm) -> None:
     shades = values.clip(lower=norm.vmin)
-    sns.heatmap(
-        shades,
-        norm=norm,
-        cmap="YlGnBu",
-        cbar=False,
-        ax=ax,
-        linewidths=0.5,
-        xticklabels=True,
-        yticklabels=True,
-    )
+    look = {"cmap": "YlGnBu", "linewidths": 0.5, "xticklabels": True, "yticklabels": True}
+    sns.heatmap(shades, norm=norm, cbar=False, ax=ax, **look)
     for (row, column), text in np.ndenumerate(texts.to_numpy()):
         shade = shades.iat[row, column]
         colour = GREY if np.isnan(shade) else "white" if norm(shade) > 0.62 else "black"

@@ -15,12 +15,12 @@ from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.neural_network import MLPRegressor
 
 import aebench
 from aebench.capability.features import PAPER_FEATURES
 from aebench.capability.methods import DIRECT, make_method, method_names
-from aebench.capability.protocol import Profile, other_datasets, same_dataset
+from aebench.capability.mlp import Network
+from aebench.capability.protocol import PROFILES, Profile, other_datasets, same_dataset
 from aebench.capability.splits import paper_splits, target_sets
 from aebench.records.study import Case, Study
 from aebench.records.table import as_records
@@ -31,11 +31,15 @@ def softmax(scores, temperature=1):
     return [weight / sum(weights) for weight in weights]
 
 
+def nll(item):
+    return -sum(map(float, item["token_logprobs"]))
+
+
 def confidence(item, variant, temperature=1):
     if "logprobs" in item:
         return max(softmax(item["logprobs"], temperature))
-    nll = -sum(map(float, item["token_logprobs"]))
-    value = 1 / (1 + math.exp(nll)) if variant == "paper" else math.exp(-nll / len(item["token_logprobs"]))
+    tops = [max(softmax(position)) for position in item["top_logprobs"]]
+    value = fmean(tops) if variant == "paper" else math.exp(-nll(item) / len(tops))
     return max(value, 1e-12) ** temperature if temperature != 1 else value
 
 
@@ -43,7 +47,11 @@ def mean_score(items):
     return fmean(item["score"] for item in items)
 
 
-def direct(name, pool, variant):
+def threshold_at(position, items, variant):
+    return sorted((confidence(item, variant) for item in items), reverse=True)[min(position, len(items) - 1)]
+
+
+def direct(name, pool, sets, variant):
     """The function that a direct method applies to each item."""
     if name == "avg_train":
         return lambda item: mean_score(pool)
@@ -51,9 +59,14 @@ def direct(name, pool, variant):
         return lambda item: confidence(item, variant)
     if name == "conf_threshold_0.8":
         return lambda item: confidence(item, variant) > 0.8
+    if name == "atc" and variant == "paper":
+        thresholds = [
+            threshold_at(int(len(each) * np.mean([i["score"] for i in each])), each, variant) for each in sets
+        ]
+        return lambda item: np.mean(confidence(item, variant) > np.array(thresholds))
     if name == "atc":
         right = sum(item["score"] for item in pool)
-        threshold = sorted((confidence(item, variant) for item in pool), reverse=True)[int(right)]
+        threshold = threshold_at(int(right), pool, variant)
         return lambda item: right % 1 if (c := confidence(item, variant)) == threshold else c > threshold
 
     def excess(temperature):
@@ -80,11 +93,14 @@ def feature(name, items, base, variant):
         return [fmean(fmean(MEASURES[name](softmax(p)) for p in each) for each in positions)]
     if name == "token_difference":
         ours, theirs = (sum(item["token_counts"].astype(float) for item in each) for each in (items, base))
-        ours, theirs = ours[theirs > len(base) / 10], theirs[theirs > len(base) / 10]
+        ours, theirs = ours[theirs >= len(base) / 10], theirs[theirs >= len(base) / 10]
         return [sum(abs(ours / math.hypot(*ours) - theirs / math.hypot(*theirs)))]
     confidences = [confidence(item, variant) for item in items]
     if name == "conf_profile":
-        return list(np.percentile(confidences, [100 * i / 19 for i in range(20)]))
+        raw = variant == "paper" and "token_logprobs" in items[0]
+        return list(
+            np.percentile(list(map(nll, items)) if raw else confidences, [100 * i / 19 for i in range(20)])
+        )
     return [fmean(c > 0.8 for c in confidences)]
 
 
@@ -94,9 +110,6 @@ REGRESSORS = {
         KNeighborsRegressor(weights="distance"),
         {"n_neighbors": range(1, 11)},
         scoring="neg_mean_absolute_error",
-    ),
-    "mlp": MLPRegressor(
-        hidden_layer_sizes=(1536,), learning_rate_init=1e-4, max_iter=10, alpha=0, random_state=0
     ),
 }
 
@@ -109,8 +122,14 @@ def plain_error(name, variant, source, target, split):
     base, pool = ([source[row] for row in rows[split]] for rows in (training.base, training.pool))
     known = [[source[row] for row in rows] for rows in training.sets[split]]
     new = [[target[row] for row in rows] for rows in tests[split]]
-    if name in DIRECT:
-        each = direct(name, pool, variant)
+    if name in DIRECT or "+" in name or "conf_profile" in name:
+        known = [[source[row] for row in rows] for rows in training.base_sets[split]] + known
+    if (name, variant) == ("avg_confidence", "paper") and "token_logprobs" in source[0]:
+        estimates = [
+            1 / (1 + math.exp(fmean(map(nll, items)) / fmean(map(nll, base + pool)))) for items in new
+        ]
+    elif name in DIRECT:
+        each = direct(name, base + pool, known, variant)
         estimates = [fmean(map(each, items)) for items in new]
     else:
         features, regressor = name.split(":")
@@ -151,14 +170,47 @@ def test_protocol_matches_plain_loops(bundled, datasets, name, monkeypatch):
         assert row.errors[1] == pytest.approx(expected, abs=1e-5), row
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_the_papers_network(bundled):
-    frame = bundled("mmlu")[:300]
-    items = frame.to_dict("records")
-    results = same_dataset(study_of(frame), TWO_SPLITS, methods=["entropy:mlp"]).set_index("variant")
-    assert results["errors"]["paper"][0] == pytest.approx(
-        plain_error("entropy:mlp", "paper", items, items, 0)
+@pytest.mark.parametrize(("name", "sign"), [("entropy", -1), ("conf_count_0.8", 1), ("token_difference", 0)])
+def test_the_papers_network_gets_differences_from_the_base_pool(bundled, monkeypatch, name, sign):
+    given = []
+    monkeypatch.setattr(Network, "fit", lambda self, x, y: given.extend([x, y]))
+    items = (frame := bundled("cosmosqa")[:400]).to_dict("records")
+    make_method(f"{name}:mlp", "paper", set_size=20).fit(frame)
+    base, sets = items[:100], [items[start : start + 20] for start in range(100, 400, 20)]
+    values = np.array([feature(name, each, base, "paper") for each in sets])
+    assert given[0] == pytest.approx(
+        sign * (values - feature(name, base, base, "paper")) if sign else values, abs=1e-6
     )
+    assert list(given[1]) == pytest.approx(list(map(mean_score, sets)))
+
+
+@pytest.mark.parametrize("rows", [2, 5, 17, 250])
+@pytest.mark.parametrize("name", ["atc", "token_difference:linear", "entropy:knn", "conf_profile:xgboost"])
+def test_the_paper_variant_takes_a_short_reference(bundled, name, rows):
+    frame = bundled("cosmosqa")
+    assert 0 <= aebench.estimate(frame[1000:1100], frame[:rows], name, variant="paper").value <= 1
+
+
+def test_the_authors_average_confidence_in_text_comes_with_a_warning(bundled):
+    squad, trivia = bundled("squad_v2")[:200], bundled("triviaqa_web")[:200]
+    ratio = fmean(map(nll, trivia.to_dict("records"))) / fmean(map(nll, squad.to_dict("records")))
+    for reference, expected in [(None, 1), (squad, ratio)]:
+        result = aebench.estimate(trivia, reference, "avg_confidence", variant="paper")
+        assert result.value == pytest.approx(1 / (1 + math.exp(expected)))
+        assert any("about 0.269" in warning for warning in result.warnings)
+
+
+def test_checkpoints_serve_only_the_same_work(bundled, tmp_path, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    study, names = study_of(bundled("mmlu")[:300], bundled("imdb")[:300]), ["atc", "entropy:linear"]
+    fresh = other_datasets(study, TWO_SPLITS, 0, names)
+    same_dataset(study, TWO_SPLITS, 0, names, tmp_path)
+    monkeypatch.setattr("aebench.capability.protocol._evaluate", lambda *_: 1 / 0)
+    pd.testing.assert_frame_equal(other_datasets(study, TWO_SPLITS, 0, names, tmp_path), fresh)
+    changed = study_of(bundled("mmlu")[:300], bundled("imdb")[1:301])
+    for arguments in [(study, TWO_SPLITS, 1), (study, PROFILES["quick"], 0), (changed, TWO_SPLITS, 0)]:
+        with pytest.raises(ZeroDivisionError):
+            other_datasets(*arguments, names, tmp_path)
 
 
 @pytest.mark.parametrize("regressor", ["linear", "knn", "mlp", "xgboost"])
@@ -198,7 +250,9 @@ def test_contract(bundled, name):
 def test_test_pool_labels_reach_no_estimate(bundled):
     frame = bundled("mmlu")[:500]
     training, tests = paper_splits(500, 1, 0)
-    flipped = frame.assign(score=frame["score"].where(frame.index.isin(training.pool[0]), 1 - frame["score"]))
+    flipped = frame.assign(
+        score=frame["score"].where(frame.index.isin(training.all_rows[0]), 1 - frame["score"])
+    )
     for name in [*DIRECT, "token_difference+entropy:linear", "mde_fitted:knn"]:
         first, second = (
             make_method(name).fit_rows(records, training).estimate_rows(records, tests)

@@ -1,7 +1,10 @@
 """The paper notebooks, run by papermill on a small cut of the bundled study."""
 
 import json
+import os
 import shutil
+import signal
+import subprocess
 
 import nbformat
 import numpy as np
@@ -62,7 +65,7 @@ def test_every_table_and_figure_is_written(results):
         name: len(pd.read_csv(results / f"{name}.csv")) for name in ["table1", "table4", "figure1", "figure2"]
     }
     assert sizes == {"table1": 12, "table4": 120, "figure1": 49, "figure2": 4}
-    assert pd.read_csv(results / "verdicts.csv")["lead"].count() == 9
+    assert pd.read_csv(results / "verdicts.csv")["lead"].count() == 15
 
 
 def test_table3(results):
@@ -72,8 +75,34 @@ def test_table3(results):
     splits = table["splits"]["squad_v2"]
     assert list(splits[["atc", "mde:linear", "mde:knn", "mde:mlp", "mde:xgboost"]]) == [200, 200, 10, 1, 1]
     assert table["published_mae"]["cosmosqa", "entropy:linear"] == 0.0234
+    assert table["mae"].filter(like=":mlp").max() < 0.2
+    assert table["mae"]["squad_v2", "conf_threshold_0.8"] < 0.5
     baseline = table.loc["cosmosqa", "avg_train"]
     assert baseline["mae"] == pytest.approx(baseline["noise_floor"], rel=0.2)
+
+
+def test_figures_1_and_2_and_table_4(results):
+    pairs = pd.read_csv(results / "figure1.csv").set_index(["feature_a", "feature_b"])["mae"]
+    single = pd.read_csv(results / "table3.csv").query("dataset == 'cosmosqa' and method == 'mde:linear'")
+    assert pairs["mde", "margin"] == pairs["margin", "mde"] and pairs["mde", "mde"] == single["mae"].item()
+
+    table = pd.read_csv(results / "table4.csv").query("cases == 4")
+    assert list(table["average"]) == pytest.approx(
+        list(table[["classification", "generation"]].mean(axis=1)), abs=2e-6
+    )
+    assert table["average"].round(5).is_monotonic_increasing
+
+    once = pd.read_csv(results / "rq3_pairs.csv").query("splits == 1 and variant == 'paper'")
+    best = pd.read_csv(results / "figure2.csv").set_index(["source", "target"])["mae"]
+    assert (best <= once.groupby(["source", "target"])["mae"].min()[best.index]).all()
+
+
+def test_every_table_names_its_profile(results):
+    tables = [path for path in results.glob("*.csv") if not path.name.startswith("beyond")]
+    assert len(tables) == 14 and all(set(pd.read_csv(path)["profile"]) == {"quick"} for path in tables)
+    assert r"\caption{Profile: quick." in (results / "table3.tex").read_text()
+    assert "[table3.csv](../table3.csv)" in (results / "notebooks/rq1.ipynb").read_text()
+    assert not [path for path in results.iterdir() if path.name.startswith((".staging", ".checkpoints"))]
 
 
 def test_names_stay_text(results):
@@ -82,13 +111,34 @@ def test_names_stay_text(results):
 
 
 def test_a_second_run_is_identical_and_removes_only_its_own_stale_files(study, results, copy):
-    record = json.loads((copy / "rq1.json").read_text())
-    (copy / "rq1.json").write_text(json.dumps(record | {"files": [*record["files"], "stale.png"]}))
+    record = json.loads((copy / "rq2.json").read_text())
+    (copy / "rq2.json").write_text(json.dumps(record | {"files": [*record["files"], "stale.png"]}))
     (copy / "stale.png").write_text("from an earlier run")
     (copy / "notes.txt").write_text("mine")
-    (copy / "table3.csv").unlink()
-    aebench.reproduce(study, only=["rq1", "verdicts"], out=copy)
+    (copy / "table4.csv").unlink()
+    aebench.reproduce(study, only=["rq2", "verdicts"], out=copy)
     assert contents(copy) == contents(results) | {"notes.txt": b"mine"}
+
+
+def test_an_interrupted_run_carries_on(command, wait_until, study, results, tmp_path):
+    (one := tmp_path / "small").mkdir()
+    shutil.copy(study / "imdb.parquet", one)
+    arguments = command("reproduce", "--study", one, "--only", "rq1", "--out", out := tmp_path / "out")
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, start_new_session=True) as process:
+        wait_until(lambda: len(list(out.glob(".checkpoints-quick/*/*.json"))) > 20, process)
+        os.killpg(process.pid, signal.SIGINT)
+    assert process.returncode and not (out / "table3.csv").exists()
+    for path in out.glob(
+        ".checkpoints-quick/*/*.json"
+    ):  # a mark that only a checkpoint can bring into the table
+        path.write_text(path.read_text().replace('"not applicable"', '"kept"'))
+    subprocess.run(arguments, check=True, capture_output=True)
+    found, whole = (
+        pd.read_csv(folder / "table3.csv").query("dataset == 'imdb'") for folder in (out, results)
+    )
+    assert "kept" in set(found["status"]) and not (out / ".checkpoints-quick").exists()
+    errors = found.set_index(["method", "variant"])["mae"]
+    pd.testing.assert_series_equal(errors, whole.set_index(["method", "variant"])["mae"][errors.index])
 
 
 def test_verdicts_refuse_results_of_other_settings(study, results, copy):

@@ -17,6 +17,7 @@ from aebench.records.io.columns import Table
 from aebench.records.io.store import read_stored, write_stored
 from aebench.records.study import load_study, paper_datasets
 from aebench.report.holdout import fit_priors, trials
+from aebench.report.record import chapter_folder
 from aebench.report.summary import summarise
 from aebench.resources import resource
 
@@ -101,19 +102,20 @@ def test_data_stays_small():
     assert sum(path.stat().st_size for path in resource("data").rglob("*")) < 15e6
 
 
+@pytest.mark.parametrize("profile", ["quick", "paper"])
 @pytest.mark.parametrize("name", ["bundled", "public"])
-def test_committed_figures_come_from_these_records(name, request):
+def test_committed_figures_come_from_these_records(name, profile, request):
     if name == "public":
         request.getfixturevalue("data")
-    study, folder = load_study(name), resource(f"figures/{name}/aebench")
+    study, folder = load_study(name), chapter_folder(resource(f"figures/{name}"), "aebench", profile)
     for notebook in ["datasets", "rq1", "rq2", "rq3", "verdicts"]:
         record = json.loads((folder / f"{notebook}.json").read_text())
-        assert record["settings"] == {"study": name, "records": study.digest, "profile": "quick", "seed": 0}
+        assert record["settings"] == {"study": name, "records": study.digest, "profile": profile, "seed": 0}
         assert all((folder / file).exists() for file in record["files"])
 
     study.cases = [case for case in study.cases if case.featured]
-    methods = ["avg_train", "temperature_scaling", "atc", "entropy:linear"]
+    methods = ["avg_train", "temperature_scaling", "atc", "entropy:linear", "margin:knn"]
     keys = ["collection", "model", "dataset", "method", "variant"]
-    fresh = summarise(same_dataset(study, PROFILES["quick"], methods=methods)).set_index(keys)["mae"]
+    fresh = summarise(same_dataset(study, PROFILES[profile], methods=methods)).set_index(keys)["mae"]
     committed = pd.read_csv(folder / "table3.csv").set_index(keys)["mae"][fresh.index]
     assert list(fresh) == pytest.approx(list(committed), abs=2e-6, nan_ok=True)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import expit
 
 from .balance import labels_are_even, recorded_balance
 from .belief import Belief
@@ -20,11 +21,17 @@ from .outlook import Outlook, enough, outlook_of
 from .shape import Shape, describe, log_odds
 from ...capability.base import Method
 from ...capability.direct import ATC, TemperatureScaling
+from ...capability.items import confidence
 from ...capability.splits import Training
-from ...records.evidence import Options
+from ...records.evidence import Options, Replies
 from ...records.table import Records
 
 # %% ../../../nbs/api/accuracy/estimator/default.ipynb #1fc241a8
+class _WholeReplyATC(ATC):
+    def _confidence(self, records: Records) -> np.ndarray:
+        return expit(-records.evidence.nll) if isinstance(records.evidence, Replies) else confidence(records)
+
+
 class Reference:
     "Labelled records, with what has been fitted on them."
 
@@ -32,7 +39,9 @@ class Reference:
         self.records = records
         self._shapes: dict[tuple[int, ...], Shape] = {}
         few = records.take(np.arange(len(records)) % (len(records) // 10_000 + 1) == 0)
-        self.classic = (TemperatureScaling() if isinstance(few.evidence, Options) else ATC("paper")).fit(few)
+        self.classic = (TemperatureScaling() if isinstance(few.evidence, Options) else _WholeReplyATC()).fit(
+            few
+        )
 
     @cached_property
     def full(self) -> Calibration:

@@ -16,19 +16,8 @@ from transformers.cache_utils import DynamicLayer
 from ..encoding import Tokens
 
 # %% ../../../nbs/api/collect/local/kv_cache.ipynb #c27c859b
-_PLAIN = {
-    "gpt2",
-    "gpt_neox",
-    "llama",
-    "mistral",
-    "mixtral",
-    "qwen2",
-    "qwen3",
-    "gemma",
-    "olmo",
-    "olmo2",
-    "phi",
-}
+_PLAIN = {"gpt2", "gpt_neox", "llama", "mistral", "mixtral", "gemma", "phi"}
+_PLAIN |= {"qwen2", "qwen3", "olmo", "olmo2"}
 
 
 def rope_switch(model: Any) -> int:

@@ -80,8 +80,6 @@ def start_batch(
 ) -> Batch | UncachedBatch:
     "`prompts`, read in the quickest way that is right, if no row will have more than `longest` tokens."
     crosses = min(map(len, prompts)) <= rope_switch(model) < longest
-    return (
-        Batch(model, prompts, shared)
-        if cache_is_exact(model) and not crosses
-        else UncachedBatch(model, prompts)
-    )
+    if crosses or not cache_is_exact(model):
+        return UncachedBatch(model, prompts)
+    return Batch(model, prompts, shared)

@@ -17,13 +17,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import openai
-from tenacity import (
-    Retrying,
-    retry_if_exception_type,
-    stop_after_attempt,
-    wait_exponential,
-    wait_random,
-)
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential, wait_random
 
 from ...errors import InputError, Stopped
 from ...records.logs.completions import Completion, completions, find_body

@@ -22,15 +22,7 @@ from .concurrency import Work, concurrently
 from ..tasks import Asking, Item, Template
 from ...errors import InputError, Stopped
 from ...records.io.store import Settings
-from aebench.records.logs.answer_extraction import (
-    answer_position,
-    answer_tokens,
-    has_reasoning,
-    option_evidence,
-    option_mass,
-    text_evidence,
-    without_reasoning,
-)
+from ...records.logs import answer_extraction as extraction
 from ...records.logs.completions import Completion
 
 # %% ../../../nbs/api/collect/server/model.ipynb #7d74dd28
@@ -81,19 +73,19 @@ def _distinct(options: Sequence[str]) -> bool:
 def _evidence(reply: Completion, options: Sequence[str], reasons: bool) -> dict[str, Any]:
     if reply.problem or not reply.tokens:
         return {"problem": reply.problem or _UNSCORED}
-    tokens = answer_tokens(reply, reasons=reasons)
+    tokens = extraction.answer_tokens(reply, reasons=reasons)
     if options:
-        position = answer_position(tokens, options)
+        position = extraction.answer_position(tokens, options)
         enough = 0 if position is None else 0.05
-        if tokens and _distinct(options) and option_mass(tokens[0], options).sum() > enough:
+        if tokens and _distinct(options) and extraction.option_mass(tokens[0], options).sum() > enough:
             position = 0
-        return option_evidence(tokens, options, position)
-    text = {"prediction": without_reasoning(reply.text).strip(), "cut_off": reply.cut_off}
-    return evidence if "problem" in (evidence := text_evidence(tokens)) else evidence | text
+        return extraction.option_evidence(tokens, options, position)
+    text = {"prediction": extraction.without_reasoning(reply.text).strip(), "cut_off": reply.cut_off}
+    return evidence if "problem" in (evidence := extraction.text_evidence(tokens)) else evidence | text
 
 # %% ../../../nbs/api/collect/server/model.ipynb #217ceba8
 def _drawn(reply: Completion, one_line: bool) -> dict[str, Any]:
-    lines = without_reasoning(reply.text).strip().splitlines()
+    lines = extraction.without_reasoning(reply.text).strip().splitlines()
     if one_line and len(lines) > 1:
         return {"reply": lines[0], "cut_off": False}
     return {"reply": reply.text, "cut_off": reply.cut_off}
@@ -122,17 +114,12 @@ class ServerModel(Backend):
         self.name, self.concurrency = name, concurrency
         self.max_prompt_tokens, self.max_new_tokens = max_prompt_tokens, max_new_tokens
         self.client = Client(name, base_url, timeout, max_requests)
-        own = (
-            {"seed": 1, **_UNLIMITED}
-            if drawing
-            else {"temperature": 0, "logprobs": True, "top_logprobs": TOP_K}
-        )
+        scoring = {"temperature": 0, "logprobs": True, "top_logprobs": TOP_K}
+        own = {"seed": 1, **_UNLIMITED} if drawing else scoring
         self.fields, body, first = probe(self.client, {"max_tokens": 16, **own})
-        self.revision, self.reasons = str(body.get("model") or name), has_reasoning(first)
-        self.ollama, self.top_k = (
-            body.get("system_fingerprint") == "fp_ollama",
-            self.fields.get("top_logprobs", 0),
-        )
+        self.revision, self.reasons = str(body.get("model") or name), extraction.has_reasoning(first)
+        self.ollama = body.get("system_fingerprint") == "fp_ollama"
+        self.top_k = self.fields.get("top_logprobs", 0)
         self.choices = self._most_choices() if drawing else 1
         if not drawing and not first.tokens:
             raise InputError(
@@ -163,11 +150,8 @@ class ServerModel(Backend):
 
     def prepare(self, template: Template, item: Item) -> Request:
         spare = 4 * self.max_prompt_tokens - len(template.render(replace(item, context=item.context[:1])))
-        cut = (
-            replace(item, context=item.context[: spare + 1].rstrip())
-            if 0 < spare < len(item.context) - 1
-            else item
-        )
+        too_long = 0 < spare < len(item.context) - 1
+        cut = replace(item, context=item.context[: spare + 1].rstrip()) if too_long else item
         return Request(template.render(cut), [], shortened=cut is not item, options=template.options(item))
 
     def _record(self, request: Request) -> Results:

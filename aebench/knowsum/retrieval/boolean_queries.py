@@ -27,12 +27,8 @@ class Term:
     tag: str = ""
 
     def __str__(self) -> str:
-        text = (
-            self.text
-            if re.fullmatch(r"[a-z0-9]+\*?|[\d/]+:[\d/]+", self.text.lower())
-            and self.text.upper() not in _OPERATORS
-            else f'"{self.text}"'
-        )
+        bare = re.fullmatch(r"[a-z0-9]+\*?|[\d/]+:[\d/]+", self.text.lower())
+        text = self.text if bare and self.text.upper() not in _OPERATORS else f'"{self.text}"'
         return f"{text}[{self.tag}]" if self.tag else text
 
 # %% ../../../nbs/api/knowsum/retrieval/boolean_queries.ipynb #b7ac7665
@@ -44,11 +40,8 @@ class Chain:
     steps: tuple[tuple[str, "Query"], ...]
 
     def __str__(self) -> str:
-        return (
-            "("
-            + " ".join([str(self.first), *(f"{operator} {query}" for operator, query in self.steps)])
-            + ")"
-        )
+        steps = (f"{operator} {query}" for operator, query in self.steps)
+        return f"({' '.join([str(self.first), *steps])})"
 
 
 Query: TypeAlias = Term | Chain
@@ -82,11 +75,9 @@ def _term(tokens: deque[str]) -> Query:
     tag = " ".join(tokens.popleft()[1:-1].lower().split()) if tokens and tokens[0][0] == "[" else ""
     if not re.search(r"[^\W_]", text):
         raise Malformed("a term is empty")
-    return (
-        Term(text, tag)
-        if quoted or tag
-        else _chain("OR", [words(part, "AND") for part in text.split(" or ")])
-    )
+    if quoted or tag:
+        return Term(text, tag)
+    return _chain("OR", [words(part, "AND") for part in text.split(" or ")])
 
 # %% ../../../nbs/api/knowsum/retrieval/boolean_queries.ipynb #33123188
 MAX_DEPTH = 50

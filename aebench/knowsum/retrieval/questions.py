@@ -50,10 +50,8 @@ def _spelt(name: str) -> list[str]:
 
 
 def _holds(text: str, names: tuple[str, ...]) -> bool:
-    words, forms = (
-        _spelt(text),
-        [form for name in names for form in (name, *re.split(r" \((.{3,})\)$", name))],
-    )
+    words = _spelt(text)
+    forms = [form for name in names for form in (name, *re.split(r" \((.{3,})\)$", name))]
     spans = {"".join(words[i:j]) for i in range(len(words)) for j in range(i + 1, len(words) + 1)}
     return words[:1] != ["not"] and any("".join(_spelt(form)) in spans for form in forms)
 

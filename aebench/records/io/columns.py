@@ -138,16 +138,8 @@ def _as_lists(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.split_pattern(pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), ", ", ","), ",")
 
 # %% ../../../nbs/api/records/io/columns.ipynb #ffac9a34
-_BAD_CELL = (
-    ValueError,
-    TypeError,
-    SyntaxError,
-    OverflowError,
-    LookupError,
-    AttributeError,
-    RecursionError,
-    MemoryError,
-)
+_TOO_LARGE = OverflowError, RecursionError, MemoryError
+_BAD_CELL = ValueError, TypeError, SyntaxError, LookupError, AttributeError, *_TOO_LARGE
 
 
 @dataclass

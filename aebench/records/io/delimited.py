@@ -69,10 +69,8 @@ def _table(numbered: Iterator[tuple[int, list[Any]]], name: str, unit: str) -> T
 
 # %% ../../../nbs/api/records/io/delimited.ipynb #c2f720f2
 def _lines(lines: list[str], skipped: int, delimiter: str, name: str) -> Iterator[tuple[int, list[Any]]]:
-    reader, line = (
-        csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True, strict=True),
-        skipped + 1,
-    )
+    reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = skipped + 1
     try:
         for cells in reader:
             yield line, cells

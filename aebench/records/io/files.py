@@ -55,11 +55,8 @@ Source: TypeAlias = str | Path | pd.DataFrame
 def _from_parquet(path: Path) -> Table:
     table, settings = read_stored(path)
     try:
-        frame = (
-            large_files.arrow_backed_frame(table)
-            if len(table) > large_files.LARGE // 50
-            else table.to_pandas()
-        )
+        large = len(table) > large_files.LARGE // 50
+        frame = large_files.arrow_backed_frame(table) if large else table.to_pandas()
     except (pa.ArrowException, ValueError, TypeError, KeyError) as error:
         raise InputError(f"{path} holds a column that cannot be read ({error})") from error
     named = [name for name in frame.index.names if name is not None and name not in frame]

@@ -26,11 +26,8 @@ def arrow_backed_frame(table: pa.Table) -> pd.DataFrame:
     "`table` with its lists and text left in Arrow's arrays."
 
     def kept(kind: pa.DataType) -> pd.ArrowDtype | None:
-        tests = (
-            pa.types.is_nested,
-            pa.types.is_string,
-            pa.types.is_integer,
-        )  # long ids do not survive as floats
+        # Long ids do not survive as floats.
+        tests = pa.types.is_nested, pa.types.is_string, pa.types.is_integer
         return pd.ArrowDtype(kind) if any(test(kind) for test in tests) else None
 
     return table.to_pandas(types_mapper=kept, split_blocks=True)

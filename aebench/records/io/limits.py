@@ -48,9 +48,8 @@ def check_nesting(data: bytes, name: str) -> None:
     for start in range(0, len(marks), _PIECE):
         codes = np.frombuffer(marks[start : start + _PIECE], np.uint8)
         seen = quotes + np.cumsum(codes == ord('"'), dtype=np.int32)
-        steps = ((codes | 32) == ord("{")).astype(np.int8) - (
-            (codes | 32) == ord("}")
-        )  # [ and { differ by 32
+        braces = codes | 32  # [ and { differ by 32
+        steps = (braces == ord("{")).astype(np.int8) - (braces == ord("}"))
         depths = depth + np.cumsum(steps * (seen % 2 == 0), dtype=np.int32)
         require_within(depths.max(), MAX_NESTING, f"{name} has JSON nested over {{}} deep", "Flatten it.")
         depth, quotes = depths[-1], seen[-1] % 2

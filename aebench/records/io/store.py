@@ -102,11 +102,8 @@ def lock_folder(folder: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"Cannot write to the folder {folder}: {error.strerror}.") from error
     try:
-        for draft in [
-            *folder.glob(".*.parquet.*.tmp"),
-            *folder.glob("*.parts/.*.tmp"),
-        ]:  # left by a killed run
-            draft.unlink()
+        for draft in [*folder.glob(".*.parquet.*.tmp"), *folder.glob("*.parts/.*.tmp")]:
+            draft.unlink()  # left by a killed run
         yield
     finally:
         lock.release()

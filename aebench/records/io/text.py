@@ -61,7 +61,9 @@ def _decoded(data: bytes, name: object = "The file") -> str:
         raise InputError(
             f"{name} is damaged, or is not a text, Parquet or xlsx file. Save it as CSV (UTF-8)."
         )
-    return fix_encoding(text) if found.original_encoding == ENCODINGS[1] else text
+    if found.original_encoding != ENCODINGS[1]:
+        return text
+    return re.sub(r"(?m)^.*[^\0-\x7f].*", lambda line: fix_encoding(line[0]), text)
 
 # %% ../../../nbs/api/records/io/text.ipynb #c73fb69a
 def is_json(data: bytes) -> bool:

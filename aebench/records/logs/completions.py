@@ -93,10 +93,8 @@ def find_body(row: Any) -> dict[str, Any] | None:
 def completions(body: dict[str, Any]) -> list[Completion]:
     "Each choice of a reply. One of another shape raises a ValueError."
     try:
-        return (
-            list(map(_from_choice, body["choices"]))
-            if isinstance(body.get("choices"), list)
-            else [_from_output(body)]
-        )
+        if isinstance(body.get("choices"), list):
+            return list(map(_from_choice, body["choices"]))
+        return [_from_output(body)]
     except (KeyError, TypeError, AttributeError, OverflowError) as error:
         raise ValueError(f"it has an unexpected shape: {error!r:.80}") from error

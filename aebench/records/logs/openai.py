@@ -16,14 +16,7 @@ import pandas as pd
 
 from ...errors import InputError
 from ..io.columns import Table
-from aebench.records.logs.answer_extraction import (
-    answer_position,
-    answer_tokens,
-    has_reasoning,
-    option_at,
-    option_evidence,
-    text_evidence,
-)
+from . import answer_extraction as extraction
 from .completions import Completion, completions, find_body
 
 # %% ../../../nbs/api/records/logs/openai.ipynb #e300962a
@@ -89,21 +82,25 @@ def replies_in(table: Table) -> tuple[pd.DataFrame, list[Completion]]:
 def _evidence(reply: Completion, reading: LogOptions, reasons: bool) -> dict[str, Any]:
     if reply.problem or not reply.tokens:
         return {"problem": reply.problem or "the reply has no log-probabilities"}
-    tokens = answer_tokens(reply, reading.answer_after, reasons)
+    tokens = extraction.answer_tokens(reply, reading.answer_after, reasons)
     if not reading.options:
         whole = len(tokens) == len(reply.tokens) and reply.text
-        return text_evidence(tokens) | {
+        return extraction.text_evidence(tokens) | {
             "prediction": whole or "".join(token.text for token in tokens).strip()
         }
-    position = answer_position(tokens, reading.options)
+    position = extraction.answer_position(tokens, reading.options)
     named = [
         each
         for i in range(min(len(tokens), 200))
-        if (each := option_at(tokens, i, reading.options)) is not None
+        if (each := extraction.option_at(tokens, i, reading.options)) is not None
     ]
-    first = None if position is None else reading.options[option_at(tokens, position, reading.options) or 0]
+    first = (
+        None
+        if position is None
+        else reading.options[extraction.option_at(tokens, position, reading.options) or 0]
+    )
     several = len(set(named)) > 1 and " " not in (first or "").strip()
-    return option_evidence(tokens, reading.options, position) | {
+    return extraction.option_evidence(tokens, reading.options, position) | {
         "prediction": first,
         "several_options": several,
     }
@@ -136,7 +133,7 @@ def read_api_log(table: Table, reading: LogOptions) -> Table:
     if not any(reply.tokens for reply in replies):
         how = "run it with --logprobs --top-logprobs 20" if _is_inspect(table) else _HOW_TO_ASK
         raise InputError(f"{table.name} holds replies, but no log-probabilities. To get them, {how}.")
-    reasons = any(map(has_reasoning, replies))
+    reasons = any(map(extraction.has_reasoning, replies))
     evidence = pd.DataFrame(
         [{"problem": None} | _evidence(each, reading, reasons) for each in replies], dtype=object
     )
