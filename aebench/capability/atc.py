@@ -38,14 +38,13 @@ class ATC(Method):
         threshold = np.take_along_axis(falling, position[..., None], axis=-1)
         self.threshold_ = threshold[..., 0]
         if not paper:
-            self.tie_share_ = (right - (falling > threshold).sum(axis=-1)) / (falling == threshold).sum(
-                axis=-1
-            )
+            above, tied = (falling > threshold).sum(axis=-1), (falling == threshold).sum(axis=-1)
+            self.tie_share_ = (right - above) / tied
 
     def _estimate(self, target: Records, sets: np.ndarray) -> np.ndarray:
         values = self._confidence(target)[sets]
         if self.variant == "paper":
             thresholds = np.moveaxis(self.threshold_, -1, 0)[..., None, None]
-            return sum((values > each).mean(axis=-1) for each in thresholds) / len(thresholds)
+            return np.mean([(values > each).mean(axis=-1) for each in thresholds], axis=0)
         threshold = self.threshold_[..., None, None]
         return (values > threshold).mean(-1) + self.tie_share_[..., None] * (values == threshold).mean(-1)

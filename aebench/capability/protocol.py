@@ -203,7 +203,7 @@ def _subset_rows(case: Case, profile: Profile, seed: int) -> list[Row]:
             describe = partial(Sets, case.records, variant="paper", reference=case.records, training=training)
             x[name] = [FEATURES[name](describe(rows)) for rows in (training.all_sets, tests)]
     rows = _method_rows("avg_train", case, [case], profile, seed)[:1]
-    for subset in SUBSETS:
+    for subset in [*SUBSETS, *((name, name) for name in PAPER_FEATURES)]:
         row = {"method": "+".join(subset) + ":linear", "status": "not applicable", "errors": _NOTHING}
         if x.keys() >= set(subset):
             known, new = (np.concatenate([x[name][part] for name in subset], axis=-1) for part in (0, 1))

@@ -54,7 +54,7 @@ class Output:
         self.plugins = [Path(name).name for name in load_plugins()]
         use_style()
         if not out:
-            print(f"Results go to {self.folder.resolve()}")
+            print(f"Results go to {relpath(self.folder)}")
 
     def write(self, name: str, text: str) -> None:
         "Save a text file."

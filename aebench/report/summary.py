@@ -122,7 +122,7 @@ def plot_ranking(table: pd.DataFrame, title: str, floor: float) -> Figure:
     left.set(xscale="log", xlabel="Mean absolute error")
     plain_log_ticks(left.xaxis)
     signed_log_axis(right)
-    right.set_xlabel("Difference from avg_train on the same splits (left is better)")
+    right.set_xlabel("Paired difference from avg_train (left is better; signed log scale)")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     figure.suptitle(title)
     return figure

@@ -79,4 +79,4 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
     interval = table["low"].map("{:+z.4f}".format) + table["high"].map(" to {:+z.4f}".format)
     shown = {"Claim": table["statement"], "Verdict": table["verdict"], "Lead": table["lead"]}
     shown |= {"95% interval": interval.where(table["low"].notna()), "Closest rival": table["closest_rival"]}
-    return pd.DataFrame(shown)
+    return pd.DataFrame(shown | {"Resampled": table["resampled"]})

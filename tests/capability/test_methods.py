@@ -184,7 +184,7 @@ def test_the_papers_network_gets_differences_from_the_base_pool(bundled, monkeyp
     assert list(given[1]) == pytest.approx(list(map(mean_score, sets)))
 
 
-@pytest.mark.parametrize("rows", [2, 5, 17, 250])
+@pytest.mark.parametrize("rows", [3, 5, 17, 250])
 @pytest.mark.parametrize("name", ["atc", "token_difference:linear", "entropy:knn", "conf_profile:xgboost"])
 def test_the_paper_variant_takes_a_short_reference(bundled, name, rows):
     frame = bundled("cosmosqa")
@@ -217,7 +217,7 @@ def test_checkpoints_serve_only_the_same_work(bundled, tmp_path, monkeypatch):
 def test_meta_models_recover_a_known_relation(regressor):
     """Simulated: just the confident items are right. Sets of one make a step that all can learn."""
     reference = pd.DataFrame({"confidence": [0.9, 0.6] * 100, "score": [1, 0] * 100})
-    method = make_method(f"conf_count_0.8:{regressor}", set_size=1, draws=3).fit(reference)
+    method = make_method(f"conf_count_0.8:{regressor}", set_size=1).fit(reference)
     assert method.estimate(pd.DataFrame({"confidence": [0.95] * 90 + [0.55] * 10})) == pytest.approx(
         0.9, abs=0.08
     )

@@ -56,5 +56,6 @@ def test_a_notebook_run_by_itself(clone):
             folder / f"{name}.ipynb", None, {"seed": seed}, cwd=folder, progress_bar=False
         )
         results = clone / f"runs/bundled-quick-seed{seed}/aebench"
-        assert f"Results go to {results}" in str(executed) and (results / f"{name}.json").exists()
+        assert f"Results go to ../../../{results.relative_to(clone)}" in str(executed)
+        assert (results / f"{name}.json").exists()
     assert committed(clone) == before

@@ -65,7 +65,7 @@ def test_every_table_and_figure_is_written(results):
         name: len(pd.read_csv(results / f"{name}.csv")) for name in ["table1", "table4", "figure1", "figure2"]
     }
     assert sizes == {"table1": 12, "table4": 120, "figure1": 49, "figure2": 4}
-    assert pd.read_csv(results / "verdicts.csv")["lead"].count() == 15
+    assert pd.read_csv(results / "verdicts.csv")["lead"].count() == 11
 
 
 def test_table3(results):

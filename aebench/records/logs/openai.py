@@ -94,11 +94,8 @@ def _evidence(reply: Completion, reading: LogOptions, reasons: bool) -> dict[str
         for i in range(min(len(tokens), 200))
         if (each := extraction.option_at(tokens, i, reading.options)) is not None
     ]
-    first = (
-        None
-        if position is None
-        else reading.options[extraction.option_at(tokens, position, reading.options) or 0]
-    )
+    index = None if position is None else extraction.option_at(tokens, position, reading.options) or 0
+    first = None if index is None else reading.options[index]
     several = len(set(named)) > 1 and " " not in (first or "").strip()
     return extraction.option_evidence(tokens, reading.options, position) | {
         "prediction": first,
