@@ -76,7 +76,7 @@ def verdict_table(judged: pd.DataFrame) -> pd.DataFrame:
 # %% ../../nbs/api/report/verdicts.ipynb #21d28782
 def readable(table: pd.DataFrame) -> pd.DataFrame:
     "A table of verdicts as a page shows it."
-    interval = table["low"].map("{:+z.4f}".format) + table["high"].map(" to {:+z.4f}".format)
+    interval = table["low"].map("{:+.4f}".format) + table["high"].map(" to {:+.4f}".format)
     shown = {"Claim": table["statement"], "Verdict": table["verdict"], "Lead": table["lead"]}
     shown |= {"95% interval": interval.where(table["low"].notna()), "Closest rival": table["closest_rival"]}
     return pd.DataFrame(shown | {"Resampled": table["resampled"]})
