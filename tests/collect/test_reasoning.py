@@ -1,5 +1,6 @@
 """Models that reason before they answer: local, in a real llama.cpp, and on an imitation of OpenAI."""
 
+import json
 from itertools import pairwise
 
 import llama
@@ -179,6 +180,16 @@ def test_options_are_read_at_the_final_answer(server, tmp_path):
         None: (200, {"choices": [{"message": {"content": "".join(words)}, "logprobs": scores}]}, {})
     }
     assert collect("m", task(tmp_path, 2), out=tmp_path, base_url=server.url)["score"][0] == 1
+
+
+def test_a_server_and_its_log_skip_untagged_reasoning_alike(server, tmp_path):
+    words = ["B", "?", " No", ".", "A", "\n", "is", " right"]  # the server's text has other white space
+    scores = {"content": [{"token": word, "logprob": -0.1} for word in words]}
+    body = {"choices": [{"message": {"content": "A is right", "reasoning": "B? No."}, "logprobs": scores}]}
+    server.faults = {None: (200, body, {})}
+    assert collect("m", task(tmp_path, 2), out=tmp_path, base_url=server.url)["score"][0] == 1
+    (log := tmp_path / "log.jsonl").write_text(json.dumps(body | {"label": "A"}))
+    assert aebench.estimate(log, options="A,B").value == 1
 
 
 @pytest.mark.filterwarnings("ignore:.*(without temperature|have no answer)")

@@ -194,3 +194,13 @@ def test_generated_replies_are_graded_suggested_and_counted(tmp_path):
     aebench.suggest(path, 2, out=tmp_path / "sheet.xlsx")
     assert aebench.estimate(tmp_path / "sheet.xlsx").value == pytest.approx(aebench.estimate(path).value)
     assert aebench.unseen(path).seen == 2
+
+
+@pytest.mark.parametrize("measured", [True, False])
+def test_a_marked_answer_counts_though_another_option_is_named_first(tmp_path, measured):
+    row = reply("Option", " B", " is", " wrong", ".", " Answer", ":", {" A": 0.7, " C": 0.3}) | {"label": "A"}
+    if not measured:
+        row["choices"][0]["logprobs"] = None
+    result = aebench.estimate(path := log(tmp_path, row), options="A,B,C,D")
+    assert result.value == 1 and "several options" not in " ".join(result.warnings)
+    assert aebench.estimate(path, options="A,B,C,D", answer_after="Option").value == 0

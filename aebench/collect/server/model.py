@@ -29,7 +29,6 @@ from aebench.collect.backend import (
     TooManyFailures,
 )
 from ..encoding import Request
-from ..final_answers import final_answer
 from .client import TRIES, Client, Refused, Unreachable
 from .concurrency import FailureCount, Work, concurrently
 from .probe import NO_THINKING, UNLIMITED, WITHOUT_LOGPROBS, Fields, probe
@@ -45,6 +44,9 @@ def _chat(prompt: str, asking: Asking | None = None) -> list[dict[str, str]]:
     return [{"role": ("user", "assistant")[i % 2], "content": text} for i, text in enumerate(turns)]
 
 # %% ../../../nbs/api/collect/server/model.ipynb #518db7c9
+_ENOUGH_MASS = 0.05  # of the options together, for the first token to be the place to read them
+
+
 def _distinct(options: Sequence[str]) -> bool:
     "Whether the options' first tokens are likely to tell them apart."
     starts = [option.casefold().split()[0] for option in options]
@@ -55,19 +57,17 @@ def _evidence(reply: Completion, options: Sequence[str], reasons: bool) -> dict[
     answer = extraction.without_reasoning(extraction.tagged_text(reply, reasons)).strip()
     if not (answer or reply.problem) and (reply.cut_off or extraction.has_reasoning(reply)):
         return {"problem": extraction.NO_ANSWER, "cut_off": reply.cut_off}
+    reply = extraction.trim_to_text(reply)
     if reply.problem or not reply.tokens:
         return {"problem": reply.problem or UNSCORED}
     tokens = extraction.answer_tokens(reply, reasons=reasons)
     if options:
-        position = extraction.answer_position(tokens, options)
-        enough = 0 if position is None else 0.05
-        if tokens and _distinct(options) and extraction.option_mass(tokens[0], options).sum() > enough:
-            position = 0
-        if said := final_answer(answer, options, whole=not reply.cut_off):
-            named = {i: extraction.option_at(tokens, i, options) for i in range(len(tokens))}
-            places = [i for i, option in named.items() if option == options.index(said)]
-            if places and next(each for each in named.values() if each is not None) != options.index(said):
-                position = places[-1]  # it went through other options first
+        named = extraction.named_options(tokens, options)
+        final = extraction.final_answer(answer, options, whole=not reply.cut_off)
+        position = extraction.answer_position(named, final)
+        if tokens and position == min(named, default=None) and _distinct(options):
+            enough = _ENOUGH_MASS if named else 0
+            position = 0 if extraction.option_mass(tokens[0], options).sum() > enough else position
         return extraction.option_evidence(tokens, options, position)
     text = {"prediction": answer, "cut_off": reply.cut_off}
     return evidence if "problem" in (evidence := extraction.text_evidence(tokens)) else evidence | text
@@ -100,9 +100,8 @@ def _or_problem(call: Callable[[], Results], count: int) -> Results:
         if error.status in (401, 404):  # the key or the model is gone
             raise
         said = str(error).partition("request. ")[2]
-        return [
-            {"problem": said if re.search(_ITEM_FAULTS, said, re.IGNORECASE) else f"{FAILED}: {said}"}
-        ] * count
+        problem = said if re.search(_ITEM_FAULTS, said, re.IGNORECASE) else f"{FAILED}: {said}"
+        return [{"problem": problem}] * count
 
 # %% ../../../nbs/api/collect/server/model.ipynb #130c01cc
 class ServerModel(Backend):
@@ -230,10 +229,8 @@ class ServerModel(Backend):
         for prompt, same in groupby(range(len(prompts)), prompts.__getitem__):
             while some := list(islice(same, self.choices)):
                 seeds = [int(generators[i].integers(2**31)) for i in some]
-                rows, call = (
-                    [job.rows[i] for i in some],
-                    partial(self._replies, prompt, seeds, temperature, asking),
-                )
+                rows = [job.rows[i] for i in some]
+                call = partial(self._replies, prompt, seeds, temperature, asking)
                 yield prompt if asking.for_item else rows[0], (rows, call)
 
     def execute(self, jobs: Sequence[Job]) -> Iterator[Done]:

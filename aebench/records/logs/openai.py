@@ -6,11 +6,9 @@
 __all__ = ['LogOptions', 'json_rows', 'is_api_log', 'replies_in', 'read_api_log']
 
 # %% ../../../nbs/api/records/logs/openai.ipynb #556ca667
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -61,23 +59,6 @@ def is_api_log(table: Table) -> bool:
     batch = {"custom_id", "response", "error"} <= keys
     return batch or is_inspect_log(table) or any(map(_in_log, json_rows(table, 100)))
 
-# %% ../../../nbs/api/records/logs/openai.ipynb #0c765ce2
-def _squeezed(text: str) -> str:
-    return re.sub(r"[\sĠ▁Ċ]", "", text)
-
-
-def _without_thoughts(reply: Completion) -> Completion:
-    pieces = [_squeezed(token.text) for token in reply.tokens]
-    spelt, opening = "".join(pieces), _squeezed(reply.text)[:30]
-    if extraction.without_reasoning(spelt) != spelt or not reply.reasoned and spelt.startswith(opening):
-        return reply
-    if not opening or (start := spelt.rfind(opening)) < 0:
-        return replace(reply, tokens=[]) if reply.reasoned else reply
-    ends = accumulate(map(len, pieces))
-    return replace(
-        reply, tokens=[token for token, end in zip(reply.tokens, ends, strict=True) if end > start]
-    )
-
 # %% ../../../nbs/api/records/logs/openai.ipynb #0ee10ee6
 _REPLY_FIELDS = {"object", "created", "system_fingerprint", "service_tier", "custom_id", "error"}
 _REPLY_FIELDS |= {"done", "done_reason", "thinking", "stop_reason", "prompt_token_ids"}
@@ -102,15 +83,13 @@ def replies_in(table: Table) -> tuple[pd.DataFrame, list[Completion]]:
     for number, row in zip(table.frame.index, rows, strict=True):
         try:
             body = find_reply(row) or {}
-            choices = (
-                list(map(_without_thoughts, completions(body))) if body else [Completion(problem=FAILED)]
-            )
+            choices = completions(body) if body else [Completion(problem=FAILED)]
         except ValueError as error:
             raise InputError(
                 f"{table.name}, {table.unit} {number}: this reply cannot be read: {error}"
             ) from error
         facts += [_beside(row, body)] * len(choices)
-        found += choices
+        found += map(extraction.trim_to_text, choices)
         index += [number] * len(choices)
     if all(reply.problem == FAILED for reply in found) and not table.has("score"):
         why = next(filter(None, map(rows[0].get, ["error", "status", "response", "result"])), None)
@@ -118,26 +97,17 @@ def replies_in(table: Table) -> tuple[pd.DataFrame, list[Completion]]:
     return pd.DataFrame(facts, index, dtype=object), found
 
 # %% ../../../nbs/api/records/logs/openai.ipynb #c882b18c
-def _chosen(tokens: list[Token], options: Sequence[str], position: int | None) -> dict[str, Any]:
-    named = {extraction.option_at(tokens, i, options) for i in range(min(len(tokens), 200))} - {None}
-    first = None if position is None else options[extraction.option_at(tokens, position, options) or 0]
-    return {"prediction": first, "several_options": len(named) > 1 and " " not in (first or "").strip()}
-
-
 def _unmeasured(token: Token, options: Sequence[str]) -> bool:
     "Whether options are missing from a list that holds nothing else, or that leaves much probability out."
-    mass, listed = (
-        extraction.option_mass(token, options),
-        sum(np.exp(min(value, 0)) for _, value in token.top),
-    )
+    missing = (extraction.option_mass(token, options) == 0).sum()
+    listed = sum(np.exp(min(value, 0)) for _, value in token.top)
     only_options = all(extraction.option_of_token(text, options) is not None for text, _ in token.top)
-    return (mass == 0).sum() > (len(options) == 2) and (only_options or listed < 0.85)
+    return missing > (len(options) == 2) and (only_options or listed < 0.85)
 
 # %% ../../../nbs/api/records/logs/openai.ipynb #d07e2795
 def _evidence(reply: Completion, reading: LogOptions, reasons: bool, measured: bool) -> dict[str, Any]:
     if not measured:
-        words = re.findall(r"\s*(?:\w+|\S)", reply.text)
-        reply = replace(reply, tokens=[Token(word, np.nan, []) for word in words])
+        reply = replace(reply, tokens=extraction.word_tokens(reply.text))
     if reply.problem or not reply.tokens:
         silent = not reply.text and (reply.cut_off or reply.reasoned or not measured)
         return {"problem": reply.problem or f"the reply has no {'answer' if silent else 'log-probabilities'}"}
@@ -146,12 +116,17 @@ def _evidence(reply: Completion, reading: LogOptions, reasons: bool, measured: b
         whole = len(tokens) == len(reply.tokens) and reply.text
         said = {"prediction": whole or "".join(token.text for token in tokens).strip()}
         return extraction.text_evidence(tokens) | said if measured or not tokens else said
-    position = extraction.answer_position(tokens, reading.options)
-    said = _chosen(tokens, reading.options, position)
-    if position is not None and not measured:
-        return said
-    short = position is not None and _unmeasured(tokens[position], reading.options)
-    return extraction.option_evidence(tokens, reading.options, position) | said | {"unmeasured": short}
+    named, final = extraction.named_options(tokens, reading.options), ""
+    if (several := len(set(named.values())) > 1) and not reading.answer_after:
+        text = extraction.without_reasoning(reply.text)
+        final = extraction.final_answer(text, reading.options, whole=not reply.cut_off)
+    if (position := extraction.answer_position(named, final)) is None:
+        return extraction.option_evidence(tokens, reading.options, None) | {"several_options": False}
+    chosen = {"prediction": named[position], "several_options": several and named[position] != final}
+    if not measured:
+        return chosen
+    scores = extraction.option_evidence(tokens, reading.options, position)
+    return scores | chosen | {"unmeasured": _unmeasured(tokens[position], reading.options)}
 
 # %% ../../../nbs/api/records/logs/openai.ipynb #bb483242
 def _notes(evidence: pd.DataFrame, replies: list[Completion], reading: LogOptions) -> list[str]:
