@@ -56,6 +56,8 @@ def _decoded(data: bytes, name: object = "The file") -> str:
     from bs4 import UnicodeDammit  # slow to import, and not needed for Parquet
     from ftfy import fix_encoding
 
+    if not data:  # for which UnicodeDammit would log a warning
+        return ""
     found = UnicodeDammit(data, user_encodings=ENCODINGS)
     if "\0" in (text := found.unicode_markup or ""):
         raise InputError(
@@ -67,7 +69,7 @@ def _decoded(data: bytes, name: object = "The file") -> str:
 
 # %% ../../../nbs/api/records/io/text.ipynb #c73fb69a
 def is_json(data: bytes) -> bool:
-    "Whether text begins as JSON does. One that has a comment first does too, for an error about JSON."
+    "Whether text begins as JSON does. Comments before it are skipped, so that the error is about JSON."
     return bool(re.match(rb"\s*(?:(?:```|#|//).*\n)*+\s*(\{|\[\s*[\[{\]\"\d-])", data))
 
 
