@@ -187,7 +187,9 @@ def _print_groups(result: Any, by: list[str], as_json: bool) -> list[str]:
 def estimate(
     target: Target,
     reference: Reference = None,
-    method: Annotated[str, Option(help="auto, or such as atc or margin+entropy+mde:linear.")] = "auto",
+    method: Annotated[
+        str, Option(help="auto, or a named method, such as atc or margin+entropy+mde:linear.")
+    ] = "auto",
     level: Level = 0.9,
     balanced: Balanced = False,
     by: Annotated[
@@ -242,7 +244,7 @@ def suggest(
     against: Annotated[
         Path | None, Option(help="Another model's outputs: choose where the two disagree.")
     ] = None,
-    width: Annotated[float | None, Option(help="The wanted width of the interval, as 0.1.")] = None,
+    width: Annotated[float | None, Option(help="The wanted width of the interval, such as 0.1.")] = None,
     reference: Reference = None,
     level: Level = 0.9,
     balanced: Balanced = False,
@@ -282,7 +284,8 @@ def compare(
         Path | None, Option(help="Right answers by id, or a filled sheet from suggest --against.")
     ] = None,
     reference: Annotated[
-        list[Path] | None, Option(help="Labelled outputs: once with a column model, or once for each model.")
+        list[Path] | None,
+        Option(help="Labelled outputs: one file with a model column, or a file for each model."),
     ] = None,
     level: Level = 0.9,
     balanced: Balanced = False,
@@ -291,7 +294,7 @@ def compare(
     column: Columns = None,
     as_json: Json = False,
 ) -> None:
-    "Estimate the first model's mean score less the second's."
+    "Estimate the first model's mean score minus the second's."
     arguments: dict[str, Any] = locals() | {"column": _renames(column)}
     del arguments["as_json"]
     if reference and len(reference) > 2:
@@ -307,9 +310,9 @@ def unseen(
     answers: Annotated[
         Path, Argument(help="A text file with an answer on each line, a table or a spectrum.")
     ],
-    t: Annotated[float, Option("-t", help="How many times as many queries again.")] = 9,
+    t: Annotated[float, Option("-t", help="The further queries, as a multiple of those made so far.")] = 9,
     queries: Annotated[
-        int | None, Option(help="In place of -t: the queries in all, for every group.")
+        int | None, Option(help="In place of -t: the total number of queries, the same for every group.")
     ] = None,
     method: Annotated[str, Option(help="Such as auto, efron_thisted, chao or pitman_yor.")] = "auto",
     k: Annotated[str | None, Option("-k", help="Efron-Thisted's number of terms, or cv.")] = None,
@@ -327,7 +330,9 @@ def unseen(
     ] = None,
     cluster: Annotated[bool, Option("--cluster", help="Merge answers by meaning.")] = False,
     threshold: Annotated[float | None, Option(help="The cosine distance for --cluster.")] = None,
-    gain: Annotated[int | None, Option(help="Say how many queries this many new items take.")] = None,
+    gain: Annotated[
+        int | None, Option(help="Say how many more queries would find this many new items.")
+    ] = None,
     plot: Annotated[
         Path | None, Option(help="Draw the discovery curve in this PNG, PDF or SVG file.")
     ] = None,
@@ -381,7 +386,9 @@ def collect(
         list[str] | None, Option(metavar="NAME|FILE ...", help="Datasets, or JSONL or CSV files.")
     ] = None,
     suite: Annotated[str | None, Option(help="aebench: the paper's ten datasets.")] = None,
-    limit: Annotated[int | None, Option(help="Run only each task's first so many items.")] = None,
+    limit: Annotated[
+        int | None, Option(help="Run only this many items of each task, from its start.")
+    ] = None,
     max_prompt_tokens: Annotated[int, Option(help="Shorten contexts to fit this.")] = 2048,
     max_new_tokens: Annotated[int, Option(help="The longest reply.")] = 256,
     batch_tokens: Annotated[
