@@ -74,7 +74,7 @@ def probably(level: float) -> str:
 
 # %% ../nbs/api/html_page.ipynb #9b4c6b3a
 def group_warnings(frame: pd.DataFrame, alike: bool = False) -> list[str]:
-    "Each of the `warnings` of a row for each group, with the groups that it concerns unless those are all."
+    "Each warning in a table of groups, after the names of the groups that it concerns, unless it is all."
     owners: dict[str, dict[str, str]] = {}
     for name, warnings in zip(frame.iloc[:, 0], frame["warnings"], strict=True):
         for warning in warnings:
@@ -104,9 +104,8 @@ def _image(draw: Callable[[Any], Any], width: float, height: float) -> str:
         if width < 4 and max(map(len, names), default=0) > 16:
             ax.set_yticks(ax.get_yticks(), [literal(name.replace(r"\$", "$"), 16) for name in names])
         figure.savefig(buffer := io.BytesIO(), format="svg", metadata={"Date": None})
-    svg = buffer.getvalue().translate(
-        None, bytes(set(range(32)) - {9, 10, 13})
-    )  # XML allows no other controls
+    controls = bytes(set(range(32)) - set(b"\t\n\r"))  # which XML does not allow
+    svg = buffer.getvalue().translate(None, controls)
     return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 

@@ -35,7 +35,7 @@ def _import_file(path: Path) -> None:
 # %% ../nbs/api/plugins.ipynb #f64fb32a
 @contextmanager
 def attribute_errors(what: str) -> Iterator[None]:
-    "Turn an exception in `what` into an `InputError` that names it, and the last line of the user's own."
+    "Turn an exception in `what` into an `InputError` that names it and the user's line that failed."
     try:
         yield
     except NotApplicable:

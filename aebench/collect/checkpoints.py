@@ -54,14 +54,11 @@ class Checkpoint:
         cut: dict[int, bool] = {}
         failed: dict[int, bool] = {}
         for table, lower_limit in self._tables():
-            rows = table.select(
-                [name for name in ("row", "problem", "cut_off") if name in table.schema.names]
-            )
-            # Option scores are stored with no limit, so an unanswered one is always worth another try.
-            passing = (FAILED, UNSCORED) if "cut_off" in rows.schema.names else (FAILED, UNSCORED, NO_ANSWER)
-            for row in rows.to_pylist():
+            names = [name for name in ("row", "problem", "cut_off") if name in table.schema.names]
+            retried = (FAILED, UNSCORED) if "cut_off" in names else (FAILED, UNSCORED, NO_ANSWER)
+            for row in table.select(names).to_pylist():
                 cut[row["row"]] = lower_limit and bool(row.get("cut_off"))
-                failed[row["row"]] = (row.get("problem") or "").startswith(passing)
+                failed[row["row"]] = (row.get("problem") or "").startswith(retried)
         self.failed = {row for row in failed if failed[row]}
         self.done = {row for row in cut if not (cut[row] or failed[row])}
         if any(cut.values()) and settings.get("dtype") == "server" and "token_logprobs" not in schema.names:

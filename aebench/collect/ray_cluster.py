@@ -56,9 +56,8 @@ def connect(address: str) -> list[dict[str, float]]:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         if not ray.is_initialized():
-            if found := re.fullmatch(
-                r"(?:ray://)?\[?(.+?)\]?:(\d+)", address
-            ):  # Ray itself would wait for minutes
+            if found := re.fullmatch(r"(?:ray://)?\[?(.+?)\]?:(\d+)", address):
+                # Fail at once if nothing listens there. Ray itself would wait for minutes.
                 socket.create_connection((found[1], int(found[2])), timeout=10).close()
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, OverflowError, RuntimeError) as error:

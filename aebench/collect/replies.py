@@ -83,7 +83,7 @@ class Sampler:
         return replies
 
     def store(self, name: str, answers: pd.DataFrame, **settings: object) -> Path:
-        "Write an answers table, made from replies that are already safe."
+        "Write an answers table, made from replies that are already stored."
         path, model = self.folder / f"{name}.parquet", settings.get("model", self.model.name)
         table = pa.Table.from_pandas(answers.assign(model=model), preserve_index=False)
         write_stored(table, {"table": "answers", "setting": name, **self.settings(), **settings}, path)

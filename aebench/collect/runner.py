@@ -36,7 +36,7 @@ from ..records.io.store import Settings, lock_folder
 from ..records.logs.answer_extraction import NO_ANSWER
 
 # %% ../../nbs/api/collect/runner.ipynb #e8505cbd
-# A step of writing has one token a row, so it takes many rows to keep even a CPU busy.
+# A step of generation reads one token for each row, so it takes many rows to keep even a CPU busy.
 _GENERATION_BATCH_TOKENS = 8192
 
 
@@ -49,7 +49,7 @@ def batches(lengths: Mapping[int, int], budget: int) -> Iterator[list[int]]:
         start += size
 
 # %% ../../nbs/api/collect/runner.ipynb #df609c9a
-_FLOATS = pa.list_(pa.float32())
+_FLOATS, _STRINGS = pa.list_(pa.float32()), pa.list_(pa.string())
 _SHARED = {
     "row": pa.int32(),
     **dict.fromkeys(["id", "model", "dataset", "group", "prompt"], pa.string()),
@@ -60,34 +60,37 @@ _SHARED = {
     "score": pa.float64(),
 }
 _OPTIONS = pa.schema(_SHARED | {"label": pa.int32(), "logprobs": _FLOATS})
-_TEXT = pa.schema(
+_GENERATED = pa.schema(
     _SHARED
-    | {"answers": pa.list_(pa.string()), "cut_off": pa.bool_()}
+    | {"answers": _STRINGS, "cut_off": pa.bool_()}
     | {"token_logprobs": _FLOATS, "top_logprobs": pa.list_(_FLOATS)}
 )
-_TEXTS = pa.list_(pa.string())
 _DRAWN = pa.schema(
     _SHARED
-    | {"label": pa.string(), "answers": _TEXTS, "cut_off": pa.bool_()}
-    | {"samples": _TEXTS, "stated_confidence": pa.float64(), "replies": _TEXTS}
+    | {"label": pa.string(), "answers": _STRINGS, "cut_off": pa.bool_()}
+    | {"samples": _STRINGS, "stated_confidence": pa.float64(), "replies": _STRINGS}
 )
 
 # %% ../../nbs/api/collect/runner.ipynb #f8f89b67
+def _final_answer_score(task: Task, item: Item, answer: str) -> float | None:
+    if item.label is not None:
+        return float(answer == task.template.options(item)[item.label])
+    if item.answers is None:
+        return None
+    if not answer:
+        return 0.0
+    same = same_number(answer, item.answers)
+    return recall(answer, item.answers) if same is None else float(same)
+
+
 def _graded(task: Task, item: Item, evidence: dict[str, Any]) -> dict[str, Any]:
     "The evidence, with the prediction and score that follow from it."
     if "logprobs" in evidence:
         best = int(np.argmax(evidence["logprobs"]))
         score = None if item.label is None else float(best == item.label)
         return evidence | {"prediction": task.template.options(item)[best], "score": score}
-    if evidence.get("problem") == NO_ANSWER or "replies" in evidence and not evidence["prediction"]:
-        return evidence | {"score": None if item.label is None and item.answers is None else 0.0}
-    if "replies" in evidence and item.label is not None:
-        return evidence | {"score": float(evidence["prediction"] == task.template.options(item)[item.label])}
-    if (
-        "replies" in evidence
-        and (same := same_number(evidence["prediction"], item.answers or ())) is not None
-    ):
-        return evidence | {"score": float(same)}
+    if "replies" in evidence or evidence.get("problem") == NO_ANSWER:
+        return evidence | {"score": _final_answer_score(task, item, evidence.get("prediction") or "")}
     if "prediction" in evidence and item.answers is not None:
         return evidence | {"score": recall(evidence["prediction"], item.answers)}
     return evidence
@@ -235,7 +238,7 @@ def collect(
     *,
     out: str | Path,  # the folder for the records
     suite: str | None = None,  # "aebench": the paper's ten datasets
-    limit: int | None = None,  # run only each task's first so many items
+    limit: int | None = None,  # run only this many items of each task, from its start
     max_prompt_tokens: int = 2048,  # shorten contexts to this
     max_new_tokens: int = 256,  # the longest reply
     batch_tokens: int | None = None,  # tokens in a batch; 2,048 for options on a CPU, otherwise 8,192
@@ -284,7 +287,7 @@ def collect(
         for each in tasks:
             settings = {"table": "records", **backend.settings(each.template), **each.settings}
             settings |= {"samples": samples, "ask_confidence": ask_confidence or None}
-            schema = _TEXT if each.template.kind == "generation" else _OPTIONS
+            schema = _GENERATED if each.template.kind == "generation" else _OPTIONS
             if drawing:
                 settings |= {"decoding": "sampled" if samples else "greedy", **backend.sampling(), **sizes}
                 schema = _DRAWN

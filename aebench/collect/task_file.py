@@ -92,9 +92,8 @@ def _labels(table: Table, choices: list[tuple[str, ...]], notes: list[str]) -> l
         each or [name.removeprefix("choice_") for name in _wide(table)][: len(row)]
         for each, row in zip(listed, choices, strict=True)
     ]
-    if all(
-        label in each for label, each in zip(labels, keys, strict=True) if label
-    ):  # the file's own numbering
+    if all(label in each for label, each in zip(labels, keys, strict=True) if label):
+        # The labels are the file's own names for its choices, as 2 is for choice_2.
         return [each.index(label) if label else None for label, each in zip(labels, keys, strict=True)]
     return label_indices(labels, choices, notes, table.where)
 

@@ -104,4 +104,4 @@ class Asking:
     room: int  # the most tokens that a reply may have
     one_line: bool = False  # whether it ends with its first line
     examples: Examples = ()
-    for_item: bool = False  # for `collect`: a base model stops at its line's end, and any at its window's
+    for_item: bool = False  # for `collect`: stop at the window's end, and a base model at the line's

@@ -157,8 +157,8 @@ def skipped_warnings(name: str, skipped: np.ndarray) -> list[str]:
 def with_gold(table: Table, gold: Table, by: Sequence[str] = ()) -> Table:
     "`table` with the gold answers of its ids."
     named = [name for name in GOLD if name in gold.renamed.values()]
-    kinds = list(filter(gold.has, [*named, *GOLD, "answer"]))
-    rows = _gold_rows(table, gold, kinds := kinds[: 2 if gold.has("to_label") else 1], by)
+    kinds = list(filter(gold.has, [*named, *GOLD, "answer"]))[: 2 if gold.has("to_label") else 1]
+    rows = _gold_rows(table, gold, kinds, by)
     if "excerpt" in gold.frame and gold.has("row"):
         theirs = Table(rows, gold.name).texts("excerpt")
         moved = [text not in ("", own) for text, own in zip(theirs, excerpts(table), strict=True)]
@@ -175,11 +175,8 @@ def with_gold(table: Table, gold: Table, by: Sequence[str] = ()) -> Table:
         notes.append(
             f"{gold.name} holds letters, but the replies are graded as text. Name the options with --options."
         )
-    notes += (
-        skipped_warnings(gold.name, gold.numbers("skipped") == 1)
-        if gold.has("to_label") and gold.has("skipped")
-        else []
-    )
+    if gold.has("to_label") and gold.has("skipped"):
+        notes += skipped_warnings(gold.name, gold.numbers("skipped") == 1)
     frame = _selection(table, gold, rows).drop(columns=GOLD, errors="ignore").assign(**given)
     return replace(table, frame=frame, notes=notes)
 

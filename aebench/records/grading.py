@@ -42,7 +42,7 @@ def recall(reply: str, answers: Sequence[str]) -> float:
 
 # %% ../../nbs/api/records/grading.ipynb #063c75c2
 def by_recall(replies: Sequence[str], golds: Sequence[Sequence[str] | None]) -> np.ndarray:
-    "Each reply's score. Among a few classes that nest, its answer is the longest that it contains."
+    "Each reply's score, or NaN where it has no gold answers."
     known = [gold for gold in golds if gold is not None]
     classes = {frozenset(answer_words(gold[0])) for gold in known if gold}
     few = all(len(gold) == 1 for gold in known) and len(classes) <= min(20, len(known) / 2)

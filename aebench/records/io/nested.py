@@ -88,7 +88,7 @@ def with_fields(table: Table, paths: Iterable[str]) -> Table:
     return replace(table, frame=table.frame.assign(**filled), notes=table.notes + notes) if filled else table
 
 # %% ../../../nbs/api/records/io/nested.ipynb #96ca440f
-_LOOKS = {  # the first that fits the end of a path
+_USUAL_NAMES = {  # the first that fits the end of a path
     "token_logprobs": r"tokens?[._]log_?probs?",
     "logprobs": r"log_?probs",
     "logits": r"logits",
@@ -116,19 +116,19 @@ def _leaves(value: Any, path: str, whole: bool) -> Iterator[str]:
         yield path
 
 # %% ../../../nbs/api/records/io/nested.ipynb #1c31c238
-_MAKERS = {"request_states": "HELM's scenario state", "annotations": "an export of Label Studio"}
+_KNOWN_FILES = {"request_states": "HELM's scenario state", "annotations": "an export of Label Studio"}
 
 
 def field_advice(table: Table, known: Known) -> str:
     "A sentence that offers the table's nested fields for the `known` columns, or nothing."
     rows = (dict(zip(table.frame, row, strict=True)) for row in table.frame.iloc[:20].to_numpy(object))
     paths = dict.fromkeys(path[1:] for row in rows for path in _leaves(row, "", len(table) == 1))
-    offers: dict[str, list[str]] = {ours: [] for ours in _LOOKS if known(ours)}
+    offers: dict[str, list[str]] = {ours: [] for ours in _USUAL_NAMES if known(ours)}
     for path in (path for path in paths if "." in path):
-        fits = (ours for ours in offers if re.search(rf"(?i)(^|[._])({_LOOKS[ours]})$", path))
+        fits = (ours for ours in offers if re.search(rf"(?i)(^|[._])({_USUAL_NAMES[ours]})$", path))
         if ours := next(fits, None):
             offers[ours].append(f"--column {ours}={path}")
     if not (flags := [flag for each in offers.values() for flag in each[:4]]):
         return ""
-    maker = "".join(f" It looks like {name}." for key, name in _MAKERS.items() if key in table.frame)
-    return f"{maker} These nested fields may be what is needed: {', '.join(flags):.800}."
+    kind = "".join(f" It looks like {name}." for key, name in _KNOWN_FILES.items() if key in table.frame)
+    return f"{kind} These nested fields may be what is needed: {', '.join(flags):.800}."

@@ -173,7 +173,7 @@ def read_names(path: Path) -> pd.DataFrame:
 
 # %% ../../../nbs/api/records/sources/public.ipynb #a625a99c
 def public_answers() -> dict[str, pd.DataFrame]:
-    "The answers of each source that is to be had."
+    "The answers of each source that is available."
     if not (path := local_copy("samples/names.parquet")):
         return {"names": pd.concat(map(read_names, fetch(manifest("names"))), ignore_index=True)}
     sources = {"names": pd.read_parquet(path)}
