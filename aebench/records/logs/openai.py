@@ -79,7 +79,7 @@ def _beside(row: dict[str, Any], body: dict[str, Any]) -> dict[str, Any]:
 # %% ../../../nbs/api/records/logs/openai.ipynb #63ffb4d9
 def replies_in(table: Table) -> tuple[pd.DataFrame, list[Completion]]:
     "Each choice of each reply, with the columns that go with it under its row's number."
-    rows, facts, found, index = json_rows(table), [], [], []
+    rows, facts, found, index = json_rows(table), [], list[Completion](), []
     for number, row in zip(table.frame.index, rows, strict=True):
         try:
             body = find_reply(row) or {}
