@@ -7,7 +7,7 @@ __all__ = ['ratio', 'count', 'unseen']
 
 # %% ../../nbs/api/knowsum/estimation.ipynb #63261e33
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -42,44 +42,50 @@ from ..records.io.delimited import group_columns
 
 # %% ../../nbs/api/knowsum/estimation.ipynb #3d5cfa00
 _TESTED_T = 30
+_MOST_COPIES = 0.05  # the share of copied queries above which there is a warning
 
 
-def _warnings(forecast: Forecast, t: float, tested: tuple[float, float] | None) -> list[str]:
-    sample, raw, new = forecast.sample, forecast.raw(t), forecast.new(t)
-    n, once, repeats = sample.spectrum.n, sample.by_query[1], sample.by_query.seen - sample.by_query[1]
-    echoes = 1 - sample.by_query.n / n
-    running_out = forecast.posterior is not None and new >= 1 and forecast.posterior.may_run_out
-    reach = max(math.log(n), 1)
-    basis = (
-        "the tail's shape is assumed" if forecast.method in ("auto", "pitman_yor") else "it is not reliable"
-    )
-    warnings = {
-        f"t = {t:g} is beyond what {n:,} answers can support, which is about {reach:.1f}. "
-        f"Past that, {basis}.": t > reach,
-        f"No method has been tested on real answers beyond t = {_TESTED_T}.": t > _TESTED_T,
-        "Hardly any item came up twice, so the total cannot be identified. Sample more.": repeats < 3 < once,
-        "Few items were seen just once: the sample is near saturation.": once < sample.by_query[2]
-        or once == 0,
-        f"The sum is negative ({raw:.3g}): {forecast.method} has failed here. Its 0 is not a finding.": raw
-        < 0,
-        f"The estimate of {raw:.3g} new items was clipped to the {new:,.0f} that are possible.": raw
-        > new * 1.001,
-        f"{echoes:.0%} of the answers repeat one in their own query, which misleads all methods but auto.": (
-            echoes > 0.2
-        ),
-        f"With only {sample.queries} queries, no interval can be trusted. Does `query` number the replies?": (
-            sample.queries < min(10, n)
-        ),
-        "The items may be running out. If so, the total is near the low end of its interval.": running_out,
-        "Most answers were new, so the estimate rests on its prior, and may be far too high or too low. "
-        "Go by the interval.": forecast.method == "auto" and once > n / 2,
-        "The sample is too small to back-test, and the estimate is very rough.": tested is None,
-    }
-    if tested and tested[1] > 0.25:
-        warnings[f"Within this sample, {forecast.method} missed by {tested[1]:.0%} at t = {tested[0]:g}."] = (
-            True
+def _warnings(forecast: Forecast, t: float, tested: tuple[float, float] | None) -> Iterator[str]:
+    sample, method, raw, new = forecast.sample, forecast.method, forecast.raw(t), forecast.new(t)
+    n, once, twice = sample.spectrum.n, sample.by_query[1], sample.by_query[2]
+    copied = sample.repeated_share > _MOST_COPIES
+    if t > (reach := max(math.log(n), 1)):
+        basis = "the tail's shape is assumed" if method in ("auto", "pitman_yor") else "it is not reliable"
+        yield (
+            f"t = {t:g} is beyond what {n:,} answers can support, which is about {reach:.1f}. "
+            f"Past that, {basis}."
         )
-    return [warning for warning, applies in warnings.items() if applies]
+    if t > _TESTED_T:
+        yield f"No method has been tested on real answers beyond t = {_TESTED_T}."
+    if sample.by_query.seen - once < 3 < once:
+        yield "Hardly any item came up twice, so the total cannot be identified. Sample more."
+    if (once < twice or once == 0) and not copied:
+        yield "Few items were seen just once: the sample is near saturation."
+    if raw < 0:
+        yield f"The sum is negative ({raw:.3g}): {method} has failed here. Its 0 is not a finding."
+    if raw > new * 1.001:
+        yield f"The estimate of {raw:.3g} new items was clipped to the {new:,.0f} that are possible."
+    if (repeats := 1 - sample.by_query.n / n) > 0.2:
+        yield (
+            f"{repeats:.0%} of the answers repeat one in their own query, "
+            "which misleads all methods but auto."
+        )
+    if sample.queries < min(10, n):
+        yield (
+            f"With only {sample.queries} queries, no interval can be trusted. "
+            "Does `query` number the replies?"
+        )
+    if forecast.posterior and new >= 1 and forecast.posterior.may_run_out and not copied:
+        yield "The items may be running out. If so, the total is near the low end of its interval."
+    if method == "auto" and once > n / 2:
+        yield (
+            "Most answers were new, so the estimate rests on its prior, and may be far too high or too low. "
+            "Go by the interval."
+        )
+    if tested is None:
+        yield "The sample is too small to back-test, and the estimate is very rough."
+    elif tested[1] > 0.25:
+        yield f"Within this sample, {method} missed by {tested[1]:.0%} at t = {tested[0]:g}."
 
 # %% ../../nbs/api/knowsum/estimation.ipynb #4fa76cf0
 def ratio(forecast: Forecast, t: float) -> float | None:
@@ -96,9 +102,6 @@ def count(
     paper = Forecast(sample, "efron_thisted", forecast.k or k or "cv", forecast.size, forecast.seed)
     points = curve(forecast, np.array([*(step for step in (1, 3, 9, 30, 100) if step < t), t]), level)
     tested, gain = backtest(forecast, t), gain or math.ceil(seen / 10)
-    warnings = _warnings(forecast, t, tested) if ahead else []
-    if sample.repeated_share > 0.05:  # copies look like a stock that has run out
-        warnings = [each for each in warnings if "saturation" not in each and "running out" not in each]
     return Unseen(
         seen=seen,
         unseen=new,
@@ -122,17 +125,11 @@ def count(
         gain=gain,
         gain_queries=forecast.queries_for(gain),
         curve=points,
-        warnings=notes + warnings,
+        warnings=[*notes, *_warnings(forecast, t, tested)] if ahead else notes,
         _forecast=forecast,
     )
 
 # %% ../../nbs/api/knowsum/estimation.ipynb #57811793
-_REPEATED = (
-    "{:.0%} of the queries repeat an earlier stretch exactly, as when workers share a seed. "
-    "The total is then far too low: remove the copies."
-)
-
-
 def _sample(table: Table, merge: Callable[[Table], pd.Series]) -> tuple[Sample, float, list[str]]:
     "The sample, the share of its answers that were invalid, and notes on it."
     models = sorted(set(table.texts("model")) - {""}) if "model" in table.frame else []
@@ -147,15 +144,16 @@ def _sample(table: Table, merge: Callable[[Table], pd.Series]) -> tuple[Sample, 
     else:
         items = merge(table)
         sample, invalid = as_sample(table, items, notes), float(items.isna().mean())
-        if (
-            "answer" in table.frame
-            and np.mean([is_list(str(a)) for a in table.frame["answer"].iloc[:200]]) > 0.2
-        ):
+        first = table.frame["answer"].iloc[:200] if "answer" in table.frame else []
+        if sum(is_list(str(answer)) for answer in first) > 0.2 * len(first):
             notes.append(
                 "Many answers are whole lists, and each counts as one. Give every entry its own row."
             )
-        if (share := sample.repeated_share) > 0.05:
-            notes.append(_REPEATED.format(share))
+        if sample.repeated_share > _MOST_COPIES:
+            notes.append(
+                f"{sample.repeated_share:.0%} of the queries repeat an earlier stretch exactly, as when "
+                "workers share a seed. The total is then far too low: remove the copies."
+            )
         if invalid:
             bad = f"{items.isna().sum():,} of {len(items):,} answers ({invalid:.0%})"
             notes.append(f"{bad} are blank or not in the catalogue, and count as no item.")
@@ -214,19 +212,18 @@ def _save_plot(results: Mapping[Any, Unseen], path: Path) -> None:
 
 # %% ../../nbs/api/knowsum/estimation.ipynb #4633a5a2
 def _check(t: object, queries: object, k: object, gain: object, threshold: object) -> None:
-    fine_k = k in (None, "cv") or is_within(k, 1, 100, whole=True)
-    fine_gain = gain is None or is_within(gain, 1, 1e15, whole=True)
-    rules = {
-        f"t must be above 0 and at most a million, not {t!r}.": is_within(t, 1e-9, 1e6),
-        f"--queries must be a whole number from 1 up, not {queries!r}.": queries is None
-        or is_within(queries, 1, 1e15, whole=True),
-        "Give either t or --queries, not both.": queries is None or t == 9,
-        f"k must be cv or a whole number from 1 to 100, not {k!r}.": fine_k,
-        f"The gain must be a whole number from 1 up, not {gain!r}.": fine_gain,
-        f"The threshold is a cosine distance from 0 to 2, not {threshold!r}.": is_within(threshold, 0, 2),
-    }
-    if broken := [rule for rule, kept in rules.items() if not kept]:
-        raise InputError(broken[0])
+    if not is_within(t, 1e-9, 1e6):
+        raise InputError(f"t must be above 0 and at most a million, not {t!r}.")
+    if queries is not None and not is_within(queries, 1, 1e15, whole=True):
+        raise InputError(f"--queries must be a whole number from 1 up, not {queries!r}.")
+    if queries is not None and t != 9:
+        raise InputError("Give either t or --queries, not both.")
+    if k not in (None, "cv") and not is_within(k, 1, 100, whole=True):
+        raise InputError(f"k must be cv or a whole number from 1 to 100, not {k!r}.")
+    if gain is not None and not is_within(gain, 1, 1e15, whole=True):
+        raise InputError(f"The gain must be a whole number from 1 up, not {gain!r}.")
+    if not is_within(threshold, 0, 2):
+        raise InputError(f"The threshold is a cosine distance from 0 to 2, not {threshold!r}.")
 
 # %% ../../nbs/api/knowsum/estimation.ipynb #777e92ad
 def unseen(

@@ -102,13 +102,13 @@ class Forecast:
         return None
 
 # %% ../../nbs/api/knowsum/forecasts.ipynb #44f66d14
-def backtest(forecast: Forecast, t: float, draws: int = 10) -> tuple[float, float] | None:
+def backtest(forecast: Forecast, t: float) -> tuple[float, float] | None:
     "The t that could be tested, and the mean relative error of the total there. None for a tiny sample."
     sample, rng = forecast.sample, np.random.default_rng(forecast.seed)
     if sample.queries < 10 or sample.spectrum.n < 20:
         return None
     t, totals = max(min(t, sample.spectrum.n // 100 - 1, sample.queries // 5 - 1), 1), []
-    for part in (sample.part(1 / (1 + t), rng) for _ in range(draws)):
+    for part in (sample.part(1 / (1 + t), rng) for _ in range(10)):
         new = 0.0
         if part.spectrum.n and (ahead := sample.queries / part.queries - 1):
             new = Forecast(part, forecast.method, forecast.k, forecast.size, forecast.seed).new(ahead)

@@ -29,20 +29,16 @@ def _drawn_totals(result: Unseen, rng: np.random.Generator) -> np.ndarray:
 
 def ranks(results: Mapping[str, Unseen], seed: int = 0) -> pd.DataFrame:
     "Each group's rank, from 1 for the highest total; and its interval, if the method has one."
-    totals, first = (
-        pd.Series({name: each.total for name, each in results.items()}),
-        next(iter(results.values())),
-    )
+    totals = pd.Series({name: each.total for name, each in results.items()})
+    first = next(iter(results.values()))
     table = totals.rank(method="min", ascending=False).to_frame("rank").reindex(columns=RANKS)
     if first.low is not None:
         rng, tails = np.random.default_rng(seed), [(1 - first.level) / 2, (1 + first.level) / 2]
         drawn = pd.DataFrame({name: _drawn_totals(results[name], rng) for name in sorted(results)})
         places = drawn.rank(axis="columns", method="min", ascending=False)
         low, high = places.quantile(tails, interpolation="nearest")[totals.index].to_numpy()
-        table["rank_low"], table["rank_high"] = (
-            np.minimum(low, table["rank"]),
-            np.maximum(high, table["rank"]),
-        )
+        table["rank_low"] = np.minimum(low, table["rank"])
+        table["rank_high"] = np.maximum(high, table["rank"])
     return table.astype("Int64")
 
 

@@ -69,14 +69,14 @@ def _methods(results: Results) -> Section:
     }
     table = pd.DataFrame(columns)
     table = table.rename_axis("method") if None in results else table.T.rename_axis("group")
-    text = "Each estimator's total. The further they are apart, the more the count rests on an assumption."
     table = table.reset_index(allow_duplicates=True)
+    text = "Each estimator's total. The further they are apart, the more the count rests on an assumption."
     text += " A dash marks a sum that failed."
     if not next(iter(results.values()))._forecast.k:
         text += (
             " efron_thisted takes its number of terms from theory, and KnowSum's paper by cross-validation,"
+            " so their totals differ."
         )
-        text += " so their totals differ."
     return Section("Other methods", text, table=table)
 
 # %% ../../nbs/api/knowsum/html_report.ipynb #bfcc7bba

@@ -17,7 +17,7 @@ from .samples import Sample
 from ..resources import resource
 
 # %% ../../nbs/api/knowsum/poisson_tweedie.ipynb #70a2c6f3
-_TOP = 20
+_TOP = 20  # the highest count that has a class of its own
 
 
 def _growth(alpha: np.ndarray, q: np.ndarray, t: float) -> np.ndarray:
@@ -28,15 +28,20 @@ def _growth(alpha: np.ndarray, q: np.ndarray, t: float) -> np.ndarray:
 
 def _class_shares(alpha: np.ndarray, q: np.ndarray, h: np.ndarray) -> np.ndarray:
     "Of the stock's items that were seen, the share with each count: a row for 1 to 20, and one for more."
-    c, r = np.ones((_TOP, len(h))), np.ones((_TOP + 1, len(h)))
+    c, r = np.ones((_TOP, len(h))), np.ones((_TOP + 2, len(h)))
     for j in range(1, _TOP):
         c[j] = c[j - 1] * q * (j - alpha) / j
     for k in range(1, _TOP + 1):
         r[k] = h / k * np.einsum("ji,ji->i", c[:k], r[k - 1 :: -1])
-    shares = r[1:] / np.expm1(np.minimum(-h * _growth(alpha, q, -1), 600))
-    return np.vstack([shares, 1 - shares.sum(axis=0)]).clip(1e-12)
+    shares = r[1:]
+    shares[:-1] /= np.expm1(np.minimum(-h * _growth(alpha, q, -1), 600))
+    shares[-1] = 1 - shares[:-1].sum(axis=0)
+    return shares.clip(1e-12, out=shares)
 
 # %% ../../nbs/api/knowsum/poisson_tweedie.ipynb #dfc4dd3b
+_BLOCK = 4096
+
+
 @dataclass(frozen=True)
 class Models:
     alpha: np.ndarray
@@ -47,14 +52,23 @@ class Models:
     @cached_property
     def log_shares(self) -> np.ndarray:
         "The log-probability of each class of counts, one-offs included."
-        shares = _class_shares(self.alpha, self.q, self.h) * (1 - self.tau)
-        shares[0] += self.tau
-        return np.log(shares)
+        logs = np.empty((_TOP + 1, len(self.h)))
+        for block in (slice(start, start + _BLOCK) for start in range(0, len(self.h), _BLOCK)):
+            shares = _class_shares(self.alpha[block], self.q[block], self.h[block])
+            shares *= 1 - self.tau[block]
+            shares[0] += self.tau[block]
+            np.log(shares, out=logs[:, block])
+        return logs
 
     @cached_property
     def singletons(self) -> np.ndarray:
         "ν, for each item seen."
         return (np.exp(self.log_shares[0]) - self.tau).clip(0)
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        "A column for each model: its α, q, h, τ and singletons."
+        return np.array([self.alpha, self.q, self.h, self.tau, self.singletons])
 
     def stock_curve(self, t: float) -> np.ndarray:
         "The stock's new items, for each of its singletons."
@@ -79,7 +93,9 @@ def shipped_prior() -> Prior:
 @cache
 def _spread_points(count: int) -> np.ndarray:
     "Five rows of numbers that fill the unit cube evenly: a Kronecker sequence."
-    return np.outer(np.sqrt([2, 3, 5, 7, 11]), np.arange(1, count + 1)) % 1
+    multiples = np.outer(np.sqrt([2, 3, 5, 7, 11]), np.arange(1, count + 1))
+    multiples -= np.floor(multiples)
+    return multiples
 
 
 @lru_cache(16)
@@ -107,14 +123,33 @@ def _dispersion(sample: Sample, counts: np.ndarray, best_log_likelihood: float) 
     return max(sample.overdispersion, float(deviance) / (_TOP - 4))
 
 # %% ../../nbs/api/knowsum/poisson_tweedie.ipynb #45abaf30
-def _within(models: Models, counts: np.ndarray, left: float) -> tuple[Models, np.ndarray]:
-    "The models that a catalogue allows, and the log-probability that their one-offs are all different."
+@dataclass(frozen=True)
+class _Fit:
+    "How well each model of a prior explains a sample."
+
+    table: np.ndarray  # as in `Models`, but with h raised where a catalogue asks for it
+    log_likelihood: np.ndarray
+    log_distinct: np.ndarray | float = 0.0  # the log-probability that the one-offs are all different
+
+    def log_weights(self, dispersion: float, prior_weight: float) -> np.ndarray:
+        weights = self.log_likelihood / dispersion
+        weights += self.log_distinct + np.log(prior_weight / len(weights))
+        return weights
+
+
+def _fit(models: Models, counts: np.ndarray, left: float) -> _Fit:
+    "`left` is L, which is infinite without a catalogue."
+    log_likelihood = counts @ models.log_shares
     if np.isinf(left):
-        return models, np.zeros(len(models.h))
-    least, share = (counts[0] + 0.5) / (left + 0.5), (1.5 * _spread_points(len(models.h))[4]).clip(1e-3, 1)
-    models = Models(models.alpha, models.q, np.where(models.h < least, least / share, models.h), models.tau)
-    rest = np.maximum(left - counts.sum() * models.singletons / models.h, 1e-3)
-    return models, -((counts.sum() * models.tau) ** 2) / (2 * rest)
+        return _Fit(models.table, log_likelihood)
+    least, table = (counts[0] + 0.5) / (left + 0.5), models.table.copy()
+    over = np.flatnonzero(models.h < least)
+    share = (1.5 * _spread_points(len(models.h))[4, over]).clip(1e-3, 1)
+    raised = Models(models.alpha[over], models.q[over], least / share, models.tau[over])
+    table[:, over], log_likelihood[over] = raised.table, counts @ raised.log_shares
+    _, _, h, tau, singletons = table
+    rest = np.maximum(left - counts.sum() * singletons / h, 1e-3)
+    return _Fit(table, log_likelihood, -((counts.sum() * tau) ** 2) / (2 * rest))
 
 # %% ../../nbs/api/knowsum/poisson_tweedie.ipynb #a40ae4d8
 _DRAWS = 2000
@@ -134,13 +169,16 @@ class Draws:
         return self.singletons * self.models.stock_curve(t) + trickle * exprel(-trickle / self.rest)
 
 
-def _draws(parts: list[Models], log_weights: list[np.ndarray], items: np.ndarray, left: float) -> Draws:
+def _resample(log_weights: np.ndarray) -> np.ndarray:
+    "The positions of the draws, by systematic resampling. Weights below e^-50 of the best are passed over."
+    likely = np.flatnonzero(log_weights > (best := log_weights.max()) - 50)
+    ends = np.exp(log_weights[likely] - best).cumsum()
+    return likely[np.searchsorted(ends, ends[-1] * (np.arange(_DRAWS) + 0.5) / _DRAWS)]
+
+
+def _draws(table: np.ndarray, items: np.ndarray, left: float) -> Draws:
     "`items` has a value for each draw: the expected number of items in a sample of this size."
-    joined = np.concatenate(log_weights)
-    ends = np.exp(joined - joined.max()).cumsum()
-    drawn = np.searchsorted(ends, ends[-1] * (np.arange(_DRAWS) + 0.5) / _DRAWS)
-    columns = zip(*((each.alpha, each.q, each.h, each.tau, each.singletons) for each in parts), strict=True)
-    alpha, q, h, tau, share = (np.concatenate(column)[drawn] for column in columns)
+    alpha, q, h, tau, share = table
     singletons = np.minimum(items * share, left * h)
     u = _spread_points(_DRAWS)[4]
     pool = np.where((tau > 0.5) & (u < 0.2), items * tau * (3 + 25 * u), np.inf)
@@ -171,7 +209,8 @@ class Posterior:
         means = np.minimum(self.broad.curves(t) / self.dispersion, 1e18)
         counts = np.random.default_rng([self.seed, 1]).poisson(means) * self.dispersion
         low, high = np.quantile(counts, [(1 - level) / 2, (1 + level) / 2]).round().tolist()
-        return min(low, self.new(t)), max(high, self.new(t))
+        new = self.new(t)
+        return min(low, new), max(high, new)
 
 # %% ../../nbs/api/knowsum/poisson_tweedie.ipynb #003e6690
 _BROAD_SHARE = 0.05
@@ -183,13 +222,14 @@ def posterior(
     "`size` is the number of items that exist, if that is known."
     counts, seen = class_counts(sample), sample.by_query.seen
     left = np.inf if size is None else max(size - seen, 0)
-    learned, learned_weight = _within(learned_models(prior or shipped_prior()), counts, left)
-    broad, broad_weight = _within(_broad_models(), counts, left)
-    learned_fit, broad_fit = counts @ learned.log_shares, counts @ broad.log_shares
-    dispersion = _dispersion(sample, counts, max(learned_fit.max(), broad_fit.max()))
-    learned_weight += learned_fit / dispersion + np.log((1 - _BROAD_SHARE) / len(learned.h))
-    broad_weight += broad_fit / dispersion + np.log(_BROAD_SHARE / len(broad.h))
+    learned = _fit(learned_models(prior or shipped_prior()), counts, left)
+    broad = _fit(_broad_models(), counts, left)
+    dispersion = _dispersion(sample, counts, max(learned.log_likelihood.max(), broad.log_likelihood.max()))
+    learned_weights = learned.log_weights(dispersion, 1 - _BROAD_SHARE)
+    broad_weights = broad.log_weights(dispersion, _BROAD_SHARE)
+    drawn, split = _resample(np.r_[learned_weights, broad_weights]), len(learned_weights)
+    mixed = np.c_[learned.table[:, drawn[drawn < split]], broad.table[:, drawn[drawn >= split] - split]]
+    broad_only = broad.table[:, _resample(broad_weights)]
     # The first item was certain to be new, so it counts for half.
     items = np.random.default_rng(seed).gamma((seen - 0.5) / dispersion, dispersion, _DRAWS)
-    mixed = _draws([learned, broad], [learned_weight, broad_weight], items, left)
-    return Posterior(mixed, _draws([broad], [broad_weight], items, left), dispersion, seed)
+    return Posterior(_draws(mixed, items, left), _draws(broad_only, items, left), dispersion, seed)

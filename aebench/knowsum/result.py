@@ -136,9 +136,9 @@ class Unseen:
     def sentences(self) -> list[str]:
         "The result in words, with the plainest sentence first."
         bounds, mark = self._bounds(self.low, self.high), " (clipped)" if self.clipped else ""
-        method = (
-            self.method if self.t > 0 else "rarefaction, which is the mean over random parts of the sample"
-        )
+        method = self.method
+        if self.t <= 0:
+            method = "rarefaction, which is the mean over random parts of the sample"
         lines = [
             self.summary,
             f"Total at {self._horizon}: {_items(self.total)}{bounds}, by {method}.",
@@ -147,11 +147,9 @@ class Unseen:
         ]
         if self.t > 0:
             lines[1] += f" t = {self.t:g} means {self.t:g} times as many queries again."
-            ratio = (
-                f"{_ratio(self.skr)}, the seen-knowledge ratio, which is seen over total"
-                if self.skr
-                else _ratio(None)
-            )
+            ratio = _ratio(self.skr)
+            if self.skr is not None:
+                ratio += ", the seen-knowledge ratio, which is seen over total"
             unseen = f"{self.unseen:,.0f}" if self.unseen >= 1 else f"{self.unseen:.1f}"
             lines += [f"Seen {self.seen:,} and unseen {unseen}{mark}: {ratio}.", self._papers_total()]
         if self.t > 0 and self.backtest_error is not None:

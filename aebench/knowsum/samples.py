@@ -53,7 +53,7 @@ class Sample:
 
     def _of_queries(self, kept: np.ndarray) -> "Sample":
         assert self.pairs is not None
-        item, query, times = self.pairs[:, kept[self.pairs[1]]]
+        item, query, times = self.pairs.compress(kept[self.pairs[1]], axis=1)
         return self.of_pairs(np.array([item, kept.cumsum()[query] - 1, times]), int(kept.sum()))
 
     def first(self, queries: int) -> "Sample":
@@ -76,7 +76,7 @@ class Sample:
 
     @cached_property
     def repeated_share(self) -> float:
-        "The share of the stretches of 20 queries that are varied, and yet copy an earlier one."
+        "About what share of the queries are copies of earlier ones."
         length = 20
         if self.pairs is None or self.queries < 2 * length:
             return 0.0

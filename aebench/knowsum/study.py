@@ -57,6 +57,7 @@ class Series:
 
 
 def digest(series: Sequence[Series]) -> str:
+    "A short hash of the series' names and spectra."
     spectra = [
         (s.setting, s.model, s.sample.spectrum.k.tolist(), s.sample.spectrum.n_k.tolist()) for s in series
     ]

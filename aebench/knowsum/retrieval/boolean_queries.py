@@ -48,10 +48,9 @@ Query: TypeAlias = Term | Chain
 
 # %% ../../../nbs/api/knowsum/retrieval/boolean_queries.ipynb #825070b2
 _TOKEN = re.compile(r'"[^"]*"|\[[^\[\]]*\]|[^\s()\[\]"]+|\S')
-_COMMON = (
-    "a an and any are as at be by can do does for from has have how in is it not of on or that the there"
-)
-_STOP_WORDS = {*_COMMON.split(), "this", "to", "was", "we", "what", "which", "with"}
+_COMMON = """a an and any are as at be by can do does for from has have how in is it not of on or that the
+there this to was we what which with"""
+_STOP_WORDS = set(_COMMON.split())
 
 
 def _chain(operator: str, queries: list[Query]) -> Query:

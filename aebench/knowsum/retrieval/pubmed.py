@@ -51,7 +51,7 @@ class PubMed:
         return self.service.post(path, self.fields | fields, lambda content: _root(content, expected))
 
     def search(self, query: Query) -> list[str]:
-        def ask(terms: list[str]) -> list[Any]:
+        def ask(_keys: list[str]) -> list[Any]:
             root = self._ask(
                 "/esearch.fcgi", "eSearchResult", term=str(query), retmax=TOP_HITS, sort="relevance"
             )

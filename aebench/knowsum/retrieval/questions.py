@@ -66,7 +66,7 @@ def is_right(question: Question, reply: str) -> bool:
         return any(_holds(first, names) for first in said[:1] for names in question.answers)
     found = sum(any(_holds(each, names) for each in said) for names in question.answers)
     right = sum(any(_holds(each, names) for names in question.answers) for each in said)
-    return found > 0 and len(said) / right + len(question.answers) / found <= 4
+    return found > 0 and len(said) / right + len(question.answers) / found <= 4  # F1 ≥ 0.5
 
 # %% ../../../nbs/api/knowsum/retrieval/questions.ipynb #f3d75bc5
 def _pubmedqa(entries: dict[str, Any]) -> tuple[list[Question], list[Document]]:

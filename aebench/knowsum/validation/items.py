@@ -22,11 +22,11 @@ def _vectors(table: Table, rows: np.ndarray, texts: list[str]) -> np.ndarray:
         return embed(texts)
     part = table.take(rows)
     vectors = part.vectors("embedding")
-    usable = [len(each) == len(vectors[0]) and each.any() and np.isfinite(each).all() for each in vectors]
-    part.refuse(
-        ~np.array(usable), "each answer's embedding should be as long as the first, finite and not zero."
-    )
-    return np.array(vectors, dtype="float32")
+    rule = "each answer's embedding should be as long as the first, finite and not zero."
+    part.refuse(np.array([len(each) != len(vectors[0]) for each in vectors]), rule)
+    matrix = np.array(vectors)
+    part.refuse(~(matrix.any(axis=1) & np.isfinite(matrix).all(axis=1)), rule)
+    return matrix.astype("float32")
 
 
 def identify(
@@ -64,7 +64,8 @@ def as_sample(table: Table, items: pd.Series, notes: list[str] | None = None) ->
         return Sample.of(items)
     query, blank = _numbered(table, "query")
     for column in ("prompt", "run", "temperature"):  # each may number its queries from the start
-        query = pd.factorize(query * len(query) + _numbered(table, column)[0])[0]
+        if column in table.frame:
+            query = pd.factorize(query * len(query) + _numbered(table, column)[0])[0]
     keys = np.where(blank, -1 - np.arange(len(query)), query)
     if len(keys) > 1 and (keys == keys[0]).all():
         notes.append("All the answers have one query, so each is treated as a draw of its own.")

@@ -9,6 +9,7 @@ __all__ = ['candidate_names', 'Entry', 'Catalogue']
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -24,8 +25,9 @@ def _words(name: str) -> tuple[str, ...]:
     return tuple(_NUMERALS.get(word, word) for word in plain.split())
 
 
-def _stems(words: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(re.sub("[ao]e", "e", word.rstrip("s")) if len(word) > 3 else word for word in words)
+@lru_cache(2**16)
+def _stem(word: str) -> str:
+    return re.sub("[ao]e", "e", word.rstrip("s")) if len(word) > 3 else word
 
 
 def _unbracketed(name: str) -> str:
@@ -71,7 +73,7 @@ class Catalogue:
                 self.capitals.setdefault(name, item)
             else:
                 self.exact.setdefault(words := _words(name), item)
-                self.loose.setdefault("".join(stems := _stems(words)), item)
+                self.loose.setdefault("".join(stems := tuple(map(_stem, words))), item)
                 self.vocabulary.update(stems)
         self._by_initial: dict[str, list[str]] = {}
         for stem in filter(None, self.vocabulary):
@@ -82,8 +84,8 @@ class Catalogue:
         return len(set(self.items.values()))
 
     def _spelling_corrections(self, stems: tuple[str, ...]) -> Iterator[str]:
-        strange = [stem for stem in stems if stem not in self.vocabulary]
-        if len(strange) != 1 or len(word := strange[0]) < 6 or not word.isalpha():
+        unknown = [stem for stem in stems if stem not in self.vocabulary]
+        if len(unknown) != 1 or len(word := unknown[0]) < 6 or not word.isalpha():
             return
         known = self._by_initial.get(word[0], [])
         for near, *_ in process.extract(word, known, scorer=OSA.distance, score_cutoff=1, limit=None):
@@ -91,7 +93,7 @@ class Catalogue:
                 yield "".join(near if stem == word else stem for stem in stems)
 
     def _find(self, name: str) -> str | None:
-        stems = _stems(words := _words(name))
+        stems = tuple(map(_stem, words := _words(name)))
         if item := self.exact.get(words) or self.capitals.get(name) or self.loose.get("".join(stems)):
             return item
         items = {self.loose[key] for key in self._spelling_corrections(stems) if key in self.loose}

@@ -15,11 +15,16 @@ _SIGNS = re.compile(r"((?<=\d)[.,/:*](?=\d)|(?<![\w.])[-.](?=\d)|(?<=\w)(?:-$|[#
 
 
 def _plain(text: str) -> str:
-    return "".join(" " if unicodedata.category(char)[0] in "PZ" else char for char in text)
+    "With spaces in place of punctuation."
+    return re.sub(
+        r"[^\w ]|_", lambda sign: " " if unicodedata.category(sign[0])[0] in "PZ" else sign[0], text
+    )
 
 
 def normalise(answer: str) -> str:
     "The form that all spellings of one answer share."
+    if answer.isascii() and answer.replace(" ", "").isalpha():  # most names, and much quicker
+        return " ".join(answer.lower().split())
     text = unicodedata.normalize("NFKD", MARKER.sub("", answer).replace("´", "'").replace("−", "-"))
     text = re.sub("[\u0300-\u036f\u00ad\u200b\ufeff\ufe0f]", "", text).casefold().strip()
     text = re.sub(r"(?<=s)['’‘`ʼ]s\b|['’‘`ʼ]", "", text)
