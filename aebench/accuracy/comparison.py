@@ -144,11 +144,8 @@ def _prior(pair: Pair, found: list[Assessment]) -> tuple[Prior, np.ndarray, np.n
     below, above = scale * np.hypot([first.below, first.above], [second.above, second.below])
     trust = 1 / (1 + 12 * below * above)
     centre, narrowing = 0.5 + trust * (centre - 0.5), np.sqrt(trust)
-    return (
-        Prior(centre, below * narrowing, above * narrowing),
-        with_mean(log_odds(signal), centre),
-        signal[:, None],
-    )
+    prior = Prior(centre, below * narrowing, above * narrowing)
+    return prior, with_mean(log_odds(signal), centre), signal[:, None]
 
 # %% ../../nbs/api/accuracy/comparison.ipynb #d60d7e50
 def _difference(
@@ -180,7 +177,7 @@ def _difference(
     high = len(y) if known.size and (known == 1).all() else min(np.ceil(high), known.sum() + unknown)
     return Interval(*((np.array([value, low, high]) + np.nansum(gaps[~pair.differ])) / n).tolist())
 
-
+# %% ../../nbs/api/accuracy/comparison.ipynb #8a0bb3e1
 def _margin_on_new_items(gaps: np.ndarray, level: float) -> float:
     "Half the paired interval, with a win added on each side (Bonett and Price 2012)."
     known, n = np.nan_to_num(gaps), len(gaps) + 2
@@ -203,6 +200,16 @@ def _basis(pair: Pair, gaps: np.ndarray, labelled: int, level: float, has_prior:
         return f"{start}, and {labelled:,} of those are labelled. The interval's width comes from the rest."
     evidence = "each model's own evidence" if has_prior else "that count alone"
     return f"{start}. None of those is labelled, so this rests on {evidence}."
+
+
+def _advice(pair: Pair, gap: Interval, labelled: int, level: float) -> str:
+    count, how = int(pair.differ.sum()), "aebench suggest --against lists those."
+    if labelled == count:
+        return ""
+    if not labelled:
+        return f"Label some items where they disagree. {how}"
+    more = labels_to_halve(gap, level, count - labelled, gap_variance(pair) * pair.differ.mean() ** 2)
+    return f"About {roughly(more)} more labels where they disagree would halve the interval. {how}"
 
 # %% ../../nbs/api/accuracy/comparison.ipynb #90c191a1
 def _open_labels(labels: Source, column: Mapping[str, str] | None) -> Table:
@@ -230,47 +237,28 @@ def compare(
 ) -> Comparison:
     "Estimate the mean score of `a` less that of `b`."
     settings = EstimateSettings("auto", level, bool(balanced), option_names(options))
-    reading, gold = (
-        LogOptions(settings.options, answer_after),
-        None if labels is None else _open_labels(labels, column),
-    )
+    reading = LogOptions(settings.options, answer_after)
+    gold = None if labels is None else _open_labels(labels, column)
     pair = open_pair(a, b, column, reading, gold)
     notes, references = list(pair.notes), _references(reference, pair, column, reading)
     require_renamed(column, *pair.tables, *filter(None, [gold, *references]))
-    scores, found = (
-        pair.shared([rows.score for rows in pair.rows]),
-        _assessed(pair, references, settings, notes),
-    )
+    scores = pair.shared([rows.score for rows in pair.rows])
+    found = _assessed(pair, references, settings, notes)
     gaps, count = scores[0] - scores[1], int(pair.differ.sum())
     if halves := int((np.isnan(scores).sum(axis=0) == 1)[pair.differ].sum()):
         notes.append(f"{halves:,} items have a score for one model only, and were not used. Fill in both.")
     gap, labelled = _difference(pair, gaps, found, level, notes), int((~np.isnan(gaps[pair.differ])).sum())
-    advice = ""
-    if labelled < count:
-        more = roughly(
-            labels_to_halve(gap, level, count - labelled, gap_variance(pair) * (count / len(gaps)) ** 2)
-        )
-        advice = (
-            f"About {more} more labels where they disagree would halve the interval."
-            if labelled
-            else "Label some items where they disagree."
-        )
-        advice += " aebench suggest --against lists those."
-    better = pair.names[0] if gap.low > 0 else pair.names[1] if gap.high < 0 else None
-    words = (
-        _summary(gap, pair.names, abs(gap.value) < _margin_on_new_items(gaps, level)),
-        _basis(pair, gaps, labelled, level, all(each.prior for each in found)),
-        advice,
-    )
     return Comparison(
         *gap,
-        level,
-        pair.names[0],
-        pair.names[1],
-        better,
-        len(gaps),
-        count,
-        labelled,
-        *words,
-        list(dict.fromkeys(notes)),
+        level=level,
+        a=pair.names[0],
+        b=pair.names[1],
+        better=pair.names[0] if gap.low > 0 else pair.names[1] if gap.high < 0 else None,
+        n=len(gaps),
+        disagreements=count,
+        labelled=labelled,
+        summary=_summary(gap, pair.names, abs(gap.value) < _margin_on_new_items(gaps, level)),
+        basis=_basis(pair, gaps, labelled, level, all(each.prior for each in found)),
+        advice=_advice(pair, gap, labelled, level),
+        warnings=list(dict.fromkeys(notes)),
     )

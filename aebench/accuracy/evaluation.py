@@ -253,9 +253,10 @@ def read_target(target: Table, settings: EstimateSettings) -> Records:
 # %% ../../nbs/api/accuracy/evaluation.ipynb #6f2680d1
 def _exact(rows: Records, fitted: FittedReference | None, settings: EstimateSettings) -> Evaluation:
     table, warnings = rows.table, list(rows.notes)
-    if isinstance(rows.evidence, Options) and (
-        none := ((rows.evidence.answers < 0) & (rows.score == 0)).sum()
-    ):
+    none = (
+        ((rows.evidence.answers < 0) & (rows.score == 0)).sum() if isinstance(rows.evidence, Options) else 0
+    )
+    if none:
         warnings.append(f"{rows.name}: {none:,} of {len(rows):,} rows name no option, and count as wrong.")
     if (
         table.has("selection_prob")
@@ -282,7 +283,19 @@ def evaluate_default(
     found = assess(rows, fitted.auto if fitted else None, settings.balanced, panel)
     return Evaluation(settings, len(rows), rows, fitted, assessment=found, warnings=warnings)
 
-# %% ../../nbs/api/accuracy/evaluation.ipynb #5a54f25c
+# %% ../../nbs/api/accuracy/evaluation.ipynb #9f4f8a3d
+def _why_no_estimate(target: Table, rows: Records, panel: Panel | None) -> str:
+    if has_evidence(target):
+        return f"{rows.name}: all rows hold no usable model scores."
+    if target.settings.get("ask_confidence") and not target.has("prediction"):
+        return f"{rows.name}: the replies have no answer. The column replies has their text."
+    if target.has("samples"):
+        return f"{rows.name}: samples needs two or more answers in a row, or one beside a prediction."
+    if panel:
+        return f"{rows.name}: no other model has answered ten of the same ids, unless as an exact copy."
+    return " ".join([*rows.notes, str(no_evidence(target))])
+
+
 def evaluate(
     target: Table,
     fitted: FittedReference | None,
@@ -296,19 +309,5 @@ def evaluate(
         return evaluate_named(rows, fitted, settings)
     found = evaluate_default(rows, fitted, settings, panel)
     if found.assessment and not found.assessment.prior and np.isnan(rows.score).all():
-        if has_evidence(target):
-            raise NotApplicable(f"{rows.name}: all rows hold no usable model scores.")
-        if target.settings.get("ask_confidence") and not target.has("prediction"):
-            raise NotApplicable(
-                f"{rows.name}: the replies have no answer. The column replies has their text."
-            )
-        if target.has("samples"):
-            raise NotApplicable(
-                f"{rows.name}: samples needs two or more answers in a row, or one beside a prediction."
-            )
-        if panel:
-            raise NotApplicable(
-                f"{rows.name}: no other model has answered ten of the same ids, unless as an exact copy."
-            )
-        raise NotApplicable(" ".join([*rows.notes, str(no_evidence(target))]))
+        raise NotApplicable(_why_no_estimate(target, rows, panel))
     return found

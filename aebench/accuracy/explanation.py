@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .estimator.assessment import Assessment
-from .estimator.options import class_names, once_each, shares
+from .estimator.options import cached, class_names, shares
 from .estimator.prior import Interval, posterior
 from .estimator.reference import CLEAR_SHIFT, Reference, is_named
 from .estimator.regression import predict
@@ -24,7 +24,7 @@ from ..records.table import Records
 _KINDS = {Options: "option scores", Replies: "generated text", Confidences: "a lone confidence"}
 
 
-@once_each
+@cached
 def _traits(records: Records) -> dict[str, Any]:
     evidence, table = records.evidence, records.table
     top = evidence.top if isinstance(evidence, Replies) else None
@@ -129,12 +129,8 @@ def _row_warnings(found: Assessment) -> list[str]:
         if rows.any() and len(rows) < len(records):
             warnings.append(f"{records.name}: about {rows.mean():.2%} of the rows {what}.")
         elif rows.any():
-            first = ", ".join(map(str, records.table.frame.index[rows][:5])) + (
-                ", ..." if rows.sum() > 5 else ""
-            )
-            warnings.append(
-                f"{records.name}: {rows.sum():,} of {len(rows):,} rows {what} ({records.table.unit} {first})."
-            )
+            first = records.table.first_rows(rows)
+            warnings.append(f"{records.name}: {rows.sum():,} of {len(rows):,} rows {what} ({first}).")
     return warnings
 
 
@@ -146,7 +142,7 @@ def _answered_but_absent(found: Assessment, reference: Reference) -> list[str]:
     pairs = zip(names, shares(rows.evidence.answers.clip(min=0), len(names)), strict=True)
     return [name for name, share in pairs if share > 0.01 and name in reference.absent_classes]
 
-
+# %% ../../nbs/api/accuracy/explanation.ipynb #6f11ba84
 def _balance_warnings(found: Assessment, stated: bool, wide: bool) -> list[str]:
     balance, options = found.outputs.balance, found.signals.rows.evidence
     if not isinstance(options, Options):
@@ -199,7 +195,7 @@ def estimator_warnings(found: Assessment, labelled: int, balanced: bool) -> list
         )
     return warnings + _balance_warnings(found, balanced, unchecked)
 
-
+# %% ../../nbs/api/accuracy/explanation.ipynb #dd480662
 def class_warnings(found: Assessment | None) -> list[str]:
     "A warning if each class's metrics have no reference to rest on."
     if not found or found.reference and found.reference.has_classes_of(found.signals.rows):

@@ -61,7 +61,7 @@ def split(table: Table, by: Sequence[str], taken: Container[str] = ()) -> dict[K
     parts = take_parts(table, rows, titles)
     return {tuple(map(str.casefold, key)): part for key, part in zip(keys, parts, strict=True)}
 
-
+# %% ../../nbs/api/accuracy/group_keys.ipynb #be0d2914
 def sorted_keys(table: Table, by: Sequence[str], parts: dict[Key, Table]) -> pd.DataFrame:
     "A row for each group, in order. Its index is the group's place among `parts`."
     firsts = [part.frame.index[0] for part in parts.values()]
@@ -73,15 +73,12 @@ def sorted_keys(table: Table, by: Sequence[str], parts: dict[Key, Table]) -> pd.
         elif axis is None:
             texts = cells.astype(object).map(key_text)
             order[column] = pd.factorize(texts.str.casefold())[0]
-            is_text = pd.api.types.is_string_dtype(cells.dtype) and not pd.api.types.is_bool_dtype(
-                cells.infer_objects()
-            )
+            is_bool = pd.api.types.is_bool_dtype(cells.infer_objects())
+            is_text = pd.api.types.is_string_dtype(cells.dtype) and not is_bool
             keys[column] = texts if is_text else cells
         else:
-            texts = group_names(keys[[column]])
-            lossless = table.unit == "line" and group_names(axis.to_frame()) == [
-                each.replace("T", " ") for each in texts
-            ]
+            texts = [each.replace("T", " ") for each in group_names(keys[[column]])]
+            lossless = table.unit == "line" and group_names(axis.to_frame()) == texts
             order[column], keys[column] = axis, axis if lossless else cells.infer_objects()
     return keys.loc[order.sort_values(list(by), kind="stable").index]
 
@@ -91,14 +88,8 @@ def group_names(keys: pd.DataFrame) -> list[str]:
     return [", ".join(map(key_text, row)) for row in keys.astype(object).to_numpy()]
 
 # %% ../../nbs/api/accuracy/group_keys.ipynb #7aa55f88
-_DATES = [
-    "%Y",
-    "%b %Y",
-    "%d %b",
-    "%H:%M",
-    "%H:%M",
-    "%S.%f",
-]  # for ticks that are years apart, months, and so on
+# For ticks that are years apart, months apart, and so on.
+_DATES = ["%Y", "%b %Y", "%d %b", "%H:%M", "%H:%M", "%S.%f"]
 
 
 def time_column(frame: pd.DataFrame, by: Sequence[str]) -> str | None:
@@ -111,14 +102,10 @@ def _over_time(frame: pd.DataFrame, time: str, others: list[str], ax: Any) -> No
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
     from matplotlib.ticker import MaxNLocator
 
-    rows = (
-        frame[["value", "low", "high"]]
-        .astype(float)
-        .assign(x=as_axis(frame[time]), line=group_names(frame[others]))
-    )
-    for place, (name, part) in enumerate(
-        rows.dropna(subset="x").sort_values("x").groupby("line", sort=False)
-    ):
+    rows = frame[["value", "low", "high"]].astype(float)
+    rows = rows.assign(x=as_axis(frame[time]), line=group_names(frame[others]))
+    lines = rows.dropna(subset="x").sort_values("x").groupby("line", sort=False)
+    for place, (name, part) in enumerate(lines):
         colour = (BLUE, "#029e73", "#cc78bc", "#ca9161", "#56b4e9", "#949494")[place % 6]
         label = literal(name or "estimate").lstrip("_")
         ax.plot(part["x"], part["value"], "os^Dv"[place % 5] + "-", color=colour, markersize=4, label=label)
@@ -146,9 +133,8 @@ def plot_groups(frame: pd.DataFrame, by: Sequence[str], ax: Any) -> None:
         ax.set_yticks(places, map(literal, group_names(frame[list(by)])))
         ax.set(xlabel="Estimated mean score", ylim=(len(frame) - 0.5, -0.5))
     if "required" not in by and pd.notna(required := frame["required"].iloc[0]):
-        (ax.axhline if time else ax.axvline)(
-            required, color=ORANGE, linestyle="--", label=f"required: {required:g}"
-        )
+        draw_line = ax.axhline if time else ax.axvline
+        draw_line(required, color=ORANGE, linestyle="--", label=f"required: {required:g}")
     ax.legend(frameon=False)
 
 # %% ../../nbs/api/accuracy/group_keys.ipynb #be918832

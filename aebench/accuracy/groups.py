@@ -135,8 +135,6 @@ class Groups:
 # A column to group by may share its name with any of the result's other columns, and takes its place.
 _TAKEN = ["value", "low", "high", "method", "n", "warnings"]
 _TAKEN_BY_AUTO = [*_TAKEN, "level", "labelled", "balanced", "basis", "passed", "rank"]
-
-
 _QUIET_SECONDS = 2
 
 
@@ -157,11 +155,8 @@ def evaluate_groups(
         with suppress(NotApplicable):  # it is raised again below
             read[key] = read_target(part, settings)
     views = _all_panels(read, references) if settings.method == "auto" else {}
-    some_have_their_own, listed, evaluations = (
-        any(not references.of(key)[1] for key in parts),
-        list(parts),
-        [],
-    )
+    some_have_their_own = any(not references.of(key)[1] for key in parts)
+    listed, evaluations = list(parts), []
     for place, name in _progress(zip(keys.index, group_names(keys), strict=True), "estimating", len(keys)):
         (fitted, lacking), extra = references.of(key := listed[place]), list(notes)
         try:

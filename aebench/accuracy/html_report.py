@@ -188,13 +188,9 @@ def write_report(found: Evaluation, target: Table, path: Path) -> None:
             groups = _group_section(parts.named, "group", settings.fail_under)
     headline, *lines = result.sentences()
     lines += [] if result.labelled else [_LIMIT]
-    title, advice = (
-        f"Estimated mean score of {Path(target.name).name}",
-        result.advice or "Nothing: the mean is exact.",
-    )
-    write_page(
-        path, title, headline, lines, result.warnings, [*_classes(result), *sections, groups], _TERMS, advice
-    )
+    title = f"Estimated mean score of {Path(target.name).name}"
+    sections, advice = [*_classes(result), *sections, groups], result.advice or "Nothing: the mean is exact."
+    write_page(path, title, headline, lines, result.warnings, sections, _TERMS, advice)
 
 # %% ../../nbs/api/accuracy/html_report.ipynb #4e2100a4
 _HEADINGS = {"value": "Estimate", "low": "Low", "high": "High", "n": "Rows", "labelled": "Labelled"}
@@ -225,13 +221,5 @@ def write_group_report(groups: Groups, target: Table, path: Path) -> None:
     lines = [first, *lowest.sentences()[1:], *([] if lowest.labelled else [_LIMIT])]
     warnings = group_warnings(frame[["warnings"]].assign(name=group_names(groups.keys))[["name", "warnings"]])
     title = f"Estimated mean score of {Path(target.name).name} by {by}, with the method {settings.method}"
-    write_page(
-        path,
-        title,
-        headline,
-        lines,
-        warnings,
-        sections,
-        _TERMS,
-        advice or "Nothing: the lowest mean is exact.",
-    )
+    advice = advice or "Nothing: the lowest mean is exact."
+    write_page(path, title, headline, lines, warnings, sections, _TERMS, advice)

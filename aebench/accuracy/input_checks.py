@@ -21,11 +21,9 @@ from ..records.table import Records
 def _one_class(rows: Records) -> str:
     if not isinstance(rows.evidence, Confidences) or len(rows) < 30:
         return ""
-    said = (
-        pd.Series(rows.evidence.values).groupby(rows.table.texts("prediction")).mean()
-        if rows.table.has("prediction")
-        else []
-    )
+    said = []
+    if rows.table.has("prediction"):
+        said = pd.Series(rows.evidence.values).groupby(rows.table.texts("prediction")).mean().tolist()
     if len(said) == 2 and min(said) < 0.4 and max(said) > 0.6:
         return (
             f"confidence averages {min(said):.2f} for one of the two answers, "
@@ -70,9 +68,9 @@ def _other_order(rows: Records, known: np.ndarray) -> str:
         return ""
     used = ~np.isnan(rows.label) & (options.answers >= 0)
     answers, labels = options.answers[used][:5000], rows.label[used][:5000]
-    if (count := len(answers)) < max(10, 5 * len(set(answers))) or (
-        right := (answers == labels).mean()
-    ) > 0.5:
+    if (count := len(answers)) < max(10, 5 * len(set(answers))):
+        return ""
+    if (right := (answers == labels).mean()) > 0.5:
         return ""
     said, true = pd.factorize(answers)[0], pd.factorize(labels)[0]
     np.add.at(table := np.zeros((said.max() + 1, true.max() + 1)), (said, true), 1)
@@ -87,7 +85,7 @@ def _other_order(rows: Records, known: np.ndarray) -> str:
         f"order than {', '.join(options.names):.80}. Check the columns' order, or give the labels as names."
     )
 
-
+# %% ../../nbs/api/accuracy/input_checks.ipynb #2e60e0cc
 def _true_class(rows: Records, known: np.ndarray) -> str:
     options = rows.evidence
     if rows.label is not None or not isinstance(options, Options) or options.logprobs.shape[1] != 2:

@@ -37,17 +37,13 @@ class Labelling:
             )
         self.table, self.out = replace(table, frame=table.frame.drop(columns=SELECTION, errors="ignore")), out
         self.rows = rows = read_target(self.table, settings)
-        self.evaluation = evaluate_default(
-            rows, FittedReference(reference, settings) if reference else None, settings
-        )
+        fitted = FittedReference(reference, settings) if reference else None
+        self.evaluation = evaluate_default(rows, fitted, settings)
         self.answers, self.classes = shown_answers(rows), written_classes(rows)
         if not self.classes and len(said := sorted(set(self.answers) - {""})) <= min(20, len(rows) / 10):
             self.classes = said
-        self.order, self.texts = (
-            np.random.default_rng(settings.seed).permutation(len(rows)),
-            item_texts(table),
-        )
-        self.keys = self._keys()
+        self.order = np.random.default_rng(settings.seed).permutation(len(rows))
+        self.texts, self.keys = item_texts(table), self._keys()
         self._places = {key: place for place, key in enumerate(map(tuple, self.keys.to_numpy()))}
 
     def _keys(self) -> pd.DataFrame:
@@ -85,9 +81,8 @@ class Labelling:
         keys = zip(*(file.cells(name, key_text, "an id") for name in self.keys), strict=True)
         places, entries = [self._places.get(key, -1) for key in keys], {}
         for row, (place, cells) in enumerate(zip(places, file.frame.to_dict("records"), strict=True)):
-            if place < 0 or plain_answer(key_text(cells["answered"])) != plain_answer(
-                key_text(self.answers[place])
-            ):
+            answered = plain_answer(key_text(cells["answered"]))
+            if place < 0 or answered != plain_answer(key_text(self.answers[place])):
                 raise InputError(
                     f"{file.where(row)}: {self.table.name} has no such "
                     "item with that answer. Choose another out."
@@ -118,10 +113,8 @@ class Labelling:
         score = float(plain_answer(label) == plain_answer(answer) if label else score)
         if score == 1:
             label = answer
-        elif score == 0 and not label and len(known) == 2 and answer:
-            label = (
-                self.classes[1 - known.index(plain_answer(answer))] if plain_answer(answer) in known else ""
-            )
+        elif score == 0 and not label and len(known) == 2 and answer and plain_answer(answer) in known:
+            label = self.classes[1 - known.index(plain_answer(answer))]
         verdict = {"score": score, "label": label, "skipped": bool(np.isnan(score))}
         entries = self.read()
         self._write(entries | {place: entries.get(place, {}) | self._entry(place) | verdict})

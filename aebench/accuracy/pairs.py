@@ -52,11 +52,9 @@ def _sharing_labels(tables: list[Table]) -> list[Table]:
         for each in tables
         if each.has("label") or each.has("answers")
     ]
-    if (
-        not known
-        or len(known) == 2
-        and not any(each.has("label") and "" in each.texts("label") for each in tables)
-    ):
+    if not known:
+        return tables
+    if len(known) == 2 and not any(each.has("label") and "" in each.texts("label") for each in tables):
         return tables
     gold = replace(tables[0], frame=pd.concat(known).astype(object), name="the labels of both tables")
     return [each if each.has("score") else with_gold(each, gold) for each in tables]
@@ -140,10 +138,8 @@ def open_pair(
     a: Source, b: Source, column: Mapping[str, str] | None, reading: LogOptions, gold: Table | None = None
 ) -> Pair:
     "The outputs `a` and `b`, with their own scores or with those of `gold`."
-    tables, notes = (
-        [open_table(each, column, name, reading) for each, name in [(a, "table A"), (b, "table B")]],
-        list[str](),
-    )
+    tables = [open_table(a, column, "table A", reading), open_table(b, column, "table B", reading)]
+    notes: list[str] = []
     if (
         all(isinstance(each, pd.DataFrame) for each in (a, b))
         and not tables[0].has("id")

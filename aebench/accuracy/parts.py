@@ -21,7 +21,7 @@ from ..records.io.columns import Table, is_blank
 # %% ../../nbs/api/accuracy/parts.ipynb #8cd7fa70
 @dataclass
 class _Whole:
-    "A table whose parts are stretches of its rows, and what has been read of it."
+    "A table whose parts are slices of its rows, and what has been read of it."
 
     table: Table
     edges: list[int]  # the row at which each part starts, and then the end
@@ -62,7 +62,7 @@ class _Whole:
 
 # %% ../../nbs/api/accuracy/parts.ipynb #3c9a55f6
 class _Part(Table):
-    "A stretch of a whole table's rows."
+    "A slice of a whole table's rows."
 
     whole: _Whole | None = None
     place: int

@@ -28,18 +28,16 @@ def plain_sentence(value: float, interval: Interval | None, graded: bool, exact:
     "`graded` says that scores lie between 0 and 1, and are not just right or wrong."
     middle, low, high = percentages(interval or Interval(value, 0, 1))
     about = "" if exact else "about "
-    start = (
-        f"these answers score {about}{middle}% on average"
-        if graded
-        else f"{about}{middle}% of these answers are right"
-    )
-    end = (
-        ""
-        if exact
-        else f", probably between {low}% and {high}%"
-        if interval
-        else ", by a method that gives no interval"
-    )
+    if graded:
+        start = f"these answers score {about}{middle}% on average"
+    else:
+        start = f"{about}{middle}% of these answers are right"
+    if exact:
+        end = ""
+    elif interval:
+        end = f", probably between {low}% and {high}%"
+    else:
+        end = ", by a method that gives no interval"
     return f"{start[0].upper()}{start[1:]}{end}."
 
 # %% ../../nbs/api/accuracy/plain_words.ipynb #f8794b9c

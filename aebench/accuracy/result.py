@@ -28,7 +28,7 @@ def class_texts(per_class: Any) -> Any:
     }
     return texts[[]].assign(**cells).where(per_class[METRICS].notna(), "-").reset_index()
 
-
+# %% ../../nbs/api/accuracy/result.ipynb #89553ae6
 @dataclass(frozen=True)
 class Estimate:
     "The estimated mean score of `n` rows."
@@ -82,20 +82,16 @@ class Estimate:
         return list(filter(None, lines))
 
     def __str__(self) -> str:
-        table = (
-            []
-            if self.per_class is None
-            else [class_texts(self.per_class).to_string(index=False), CLASS_TERMS]
-        )
-        return as_text([*self.sentences(), *table], self.warnings, self.advice)
+        lines = self.sentences()
+        if self.per_class is not None:
+            lines += [class_texts(self.per_class).to_string(index=False), CLASS_TERMS]
+        return as_text(lines, self.warnings, self.advice)
 
     def _repr_html_(self) -> str:
-        table = (
-            ""
-            if self.per_class is None
-            else f"{class_texts(self.per_class).to_html(index=False)}<p>{CLASS_TERMS}</p>"
-        )
-        return as_html(self.sentences(), self.warnings, self.advice) + table
+        html = as_html(self.sentences(), self.warnings, self.advice)
+        if self.per_class is not None:
+            html += f"{class_texts(self.per_class).to_html(index=False)}<p>{CLASS_TERMS}</p>"
+        return html
 
     def plot(self, ax: Any = None, label: str | None = None) -> Any:
         "Draw the estimate from 0 to 1, beside its `label` or its method. Several may share an axis."

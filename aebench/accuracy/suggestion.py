@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from .disagreements import disagreement_sheet
+from .disagreements import USUAL_LABELS, USUAL_WIDTHS, disagreement_sheet
 from .estimator.labelled import inclusion_probabilities, with_mean
 from .estimator.options import class_names, recorded_balance
 from .estimator.prior import posterior
@@ -46,10 +46,8 @@ def _chosen(
     chances[open_] = pick_chances(odds[open_], n)
     order = open_[labelling_order(odds[open_], chances[open_], rng)]
     if known.any() and rows.table.has("selection_prob"):
-        before, again = (
-            inclusion_probabilities(rows, np.empty(0))[0],
-            pick_chances(odds, round(n * len(rows) / len(open_))),
-        )
+        before = inclusion_probabilities(rows, np.empty(0))[0]
+        again = pick_chances(odds, round(n * len(rows) / len(open_)))
         chances = before + (1 - before) * again
     return np.r_[order, np.flatnonzero(known)], chances
 
@@ -64,7 +62,7 @@ def _sheet(
     ours = {"to_label": place <= n, "score": scores}
     ours["selection_prob"] = pd.Series(chances, lines).reindex(frame.index, fill_value=0)
     ours["label_order"] = np.where(scores.isna(), place, 0)
-    first = frame[item_texts(target) + ["prediction"] * target.has("prediction")]
+    first = frame[[*item_texts(target), *filter(target.has, ["prediction"])]]
     if isinstance(rows.evidence, Options) and not target.has("prediction"):
         first = first.assign(predicted_class=pd.Series(shown_answers(rows), lines))
     rest = frame.drop(columns=[*first, *ours], errors="ignore")
@@ -85,9 +83,8 @@ def _check_free(out: Path, column: Mapping[str, str] | None) -> None:
 def _write(sheet: pd.DataFrame, target: Table, rows: Records, out: Path) -> None:
     names = target.settings.get("options")
     if out.suffix.lower() != ".parquet":
-        if names and (
-            scale := next((each for each in ("logprobs", "logits", "probs") if each in sheet), None)
-        ):
+        scale = next((each for each in ("logprobs", "logits", "probs") if each in sheet), None)
+        if names and scale:
             wide = pd.DataFrame([[] if is_blank(cell) else list(cell) for cell in sheet[scale]], dtype=float)
             wide.columns = [f"{scale[:-1]}_{name}" for name in names[: wide.shape[1]]]
             sheet = sheet.drop(columns=[scale, "token_counts"], errors="ignore").join(wide)
@@ -109,7 +106,7 @@ def _against(
         write_table(sheet, Path(out), {})
     return sheet
 
-
+# %% ../../nbs/api/accuracy/suggestion.ipynb #7539d82d
 @enough_memory()
 def suggest(
     target: Source,  # the outputs to judge: a path or a table in memory
@@ -143,21 +140,20 @@ def suggest(
     if len(set(table.texts("model")) - {""}) > 1:
         raise InputError(f"{table.name} holds several models. Give suggest the rows of one.")
     rows = read_target(table, settings)
-    found = evaluate_default(
-        rows, None if labelled is None else FittedReference(labelled, settings), settings
-    )
+    fitted = None if labelled is None else FittedReference(labelled, settings)
+    found = evaluate_default(rows, fitted, settings)
     if not (assessed := found.assessment):
         raise InputError(f"Every row of {table.name} has a score already.")
     prior, had = assessed.prior, int((~np.isnan(rows.score)).sum())
     counted = had if table.has("selection_prob") else 0
     value, low, high = assessed.interval(rows, level)[0] if counted else posterior(prior, level)
     odds = with_mean(assessed.items[0], value)
-    widths = [width] if width else [0.2, 0.1, 0.05]
+    widths = [width] if width else USUAL_WIDTHS
     needed = {
         each: min(max(labels_needed(prior, odds, each, level) - counted, 0), len(rows) - had)
         for each in widths
     }
-    n = int(min(n or (needed[width] if width else 50), len(rows) - had))
+    n = int(min(n or (needed[width] if width else USUAL_LABELS), len(rows) - had))
     score = (rows if len(rows) == len(table) else read_records(table, options=settings.options)).score
     sheet = _sheet(table, score, rows, *_chosen(rows, odds, max(n, 1), np.random.default_rng(seed)), n)
     notes = list(found.warnings)

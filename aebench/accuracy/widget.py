@@ -39,7 +39,7 @@ def _item_html(work: Labelling, place: int) -> str:
     )
 
 
-def _funnel(history: Sequence[Estimate]) -> str:
+def _history_svg(history: Sequence[Estimate]) -> str:
     "The interval after each label, from left to right, on a scale from 0 to 100%."
     steps = [*history] * (2 if len(history) == 1 else 1)
     across = np.linspace(40, 400, len(steps))
@@ -88,10 +88,10 @@ class LabelWidget(widgets.VBox):
 
     def _class_controls(self) -> list[widgets.Widget]:
         classes, caption = self.work.classes, widgets.Label("Or the true class:")
+        if not classes:
+            return []
         if len(classes) <= _MOST_BUTTONS:
-            return [caption] * bool(classes) + [
-                _button(name, partial(self.give, label=name)) for name in classes
-            ]
+            return [caption, *(_button(name, partial(self.give, label=name)) for name in classes)]
         menu = widgets.Dropdown(options=classes)
         return [caption, menu, _button("Save", lambda: self.give(label=menu.value))]
 
@@ -121,7 +121,7 @@ class LabelWidget(widgets.VBox):
             self.history = [*(each for each in self.history if each.labelled < now.labelled), now]
             lines = [
                 f"<b>{escape(now.summary)}</b>",
-                _funnel(self.history),
+                _history_svg(self.history),
                 *lines,
                 *map(escape, now.warnings),
             ]

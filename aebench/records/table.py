@@ -92,7 +92,7 @@ class Records:
 
     def keeping(self, columns: list[str]) -> "Records":
         "Without the table's other columns, which every choice of rows would copy."
-        return replace(self, table=replace(self.table, frame=self.table.frame.filter(columns)))
+        return replace(self, table=self.table.keeping(columns))
 
     def unlabelled(self) -> "Records":
         "The same rows, without their scores and labels."
@@ -103,11 +103,8 @@ class Records:
             return self
         if dropped.all():
             raise NotApplicable(f"{self.name}: all rows {why}.")
-        rows = ", ".join(map(str, self.table.frame.index[dropped][:5])) + (
-            ", ..." if dropped.sum() > 5 else ""
-        )
-        note = f"{self.name}: {dropped.sum()} of {len(self)} rows {why}, and are left out"
-        note += f" ({self.table.unit} {rows})."
+        rows = self.table.first_rows(dropped)
+        note = f"{self.name}: {dropped.sum()} of {len(self)} rows {why}, and are left out ({rows})."
         return replace(self.take(~dropped), notes=[*self.notes, note])
 
     def labelled(self) -> "Records":
@@ -125,13 +122,14 @@ def _predictions(table: Table, options: Options) -> np.ndarray | None:
 
 
 def _labels(table: Table, evidence: Evidence, notes: list[str]) -> np.ndarray | None:
-    "Each row's right option. Beside a score, labels are an extra, and are passed over if they do not fit."
+    "Each row's right option. Beside a score, labels are optional, and are ignored if they do not fit."
     if _READ in table.frame:
         return table.numbers(_READ)
     if not (table.has("label") and isinstance(evidence, Options)):
         return None
     codes, values = table.distinct("label")
-    # Rows with the same label and as many options are read once. Twenty are kept, to tell a small table.
+    # Rows with the same label and as many options are read once. The first twenty rows are all read,
+    # because `label_indices` treats a column of fewer than twenty labels differently.
     counts = np.where(evidence.usable, evidence.counts, len(evidence.names))
     kinds = codes * (len(evidence.names) + 1) + counts
     kinds[:20] = -2 - np.arange(len(kinds[:20]))
@@ -233,7 +231,7 @@ READERS: list[tuple[Callable[[Table], bool], Callable[[Table, LogOptions], Table
 def _is_ours(column: str) -> bool:
     return column in _COLUMNS or bool(WIDE.fullmatch(column)) or column in _NANNYML
 
-
+# %% ../../nbs/api/records/table.ipynb #3e7dcb3b
 _NANNYML = {"y_pred_proba": "prob_1", "y_pred": "prediction", "y_true": "label"}
 _OPPOSITES = {"1": "0", "0": "1", "yes": "no", "true": "false", "positive": "negative"}
 
@@ -263,10 +261,15 @@ def _both_classes(table: Table) -> Table:
     both = {f"prob_{other}": 1 - values, lone[0]: values}
     return replace(table, frame=table.frame.drop(columns=lone).assign(**both))
 
+# %% ../../nbs/api/records/table.ipynb #6b538c9d
+def _score_lists(table: Table) -> str | None:
+    "The column that has a list of scores in each row, if any has."
+    return next(filter(table.has, ["logits", "logprobs", "probs"]), None)
+
 
 def _unsorted(table: Table) -> Table:
     "Scores that were sorted have lost their options. A model that always prefers the first looks the same."
-    lists = next(filter(table.has, ["logits", "logprobs", "probs"]), None)
+    lists = _score_lists(table)
     if not lists or "options" in table.settings:
         return table
     first = table.take(slice(1)).vectors(lists)[0]
@@ -302,7 +305,7 @@ def _top_class(table: Table) -> Table:
     frame = table.frame.rename(columns={"label": "prediction", "score": "confidence"})
     return replace(table, frame=frame, notes=[*table.notes, note])
 
-
+# %% ../../nbs/api/records/table.ipynb #7e916dbf
 def _with_class_names(table: Table, names: Sequence[str] | None, is_file: bool) -> Table:
     "The classes' `names` may head columns of probabilities, or give the order of a list of scores."
     if names and not has_evidence(table) and set(plain := list(map(plain_name, names))) <= set(table.frame):
@@ -310,7 +313,7 @@ def _with_class_names(table: Table, names: Sequence[str] | None, is_file: bool) 
         return replace(
             table, frame=table.frame.rename(columns={each: f"prob_{each}" for each in plain}), headers=headers
         )
-    lists = next(filter(table.has, ["logits", "logprobs", "probs"]), None)
+    lists = _score_lists(table)
     if not (names and lists) or "options" in table.settings:
         return table
     count = table.ragged(lists)[1].max()

@@ -46,9 +46,8 @@ def panels(models: Sequence[Records]) -> list[Panel]:
     items = item_numbers(pd.concat([each.table.frame.filter(IDENTITY) for each in models]))
     said, sizes = np.concatenate(list(map(_answers, models))), list(map(len, models))
     answers = np.full((len(models), items.max() + 1), _ABSENT, "int32")
-    answers[np.repeat(np.arange(len(models)), sizes), items] = np.where(
-        said == "", _UNPARSED, pd.factorize(said)[0]
-    )
+    codes = np.where(said == "", _UNPARSED, pd.factorize(said)[0])
+    answers[np.repeat(np.arange(len(models)), sizes), items] = codes
     return [Panel(answers, own, part) for own, part in enumerate(np.split(items, np.cumsum(sizes)[:-1]))]
 
 # %% ../../../nbs/api/accuracy/estimator/agreement.ipynb #59837f03
@@ -61,9 +60,8 @@ def chance_agreement(codes: np.ndarray) -> float:
 def kappas(own: np.ndarray, others: np.ndarray) -> np.ndarray:
     "Cohen's kappa of a model's answers with each other model's, on the items that both have."
     shared = (others != _ABSENT).sum(axis=1).clip(min=1)
-    frequency = np.r_[
-        np.bincount(own, minlength=max(others.max(), 0) + 1) / len(own), 0, 0
-    ]  # the last two: no answer
+    counts = np.bincount(own, minlength=max(others.max(), 0) + 1)
+    frequency = np.r_[counts / len(own), 0, 0]  # the zeros are for _ABSENT and _UNPARSED
     observed, chance = (others == own).sum(axis=1) / shared, frequency[others].sum(axis=1) / shared
     return (observed - chance) / (1 - chance).clip(min=1e-9)
 
@@ -85,10 +83,8 @@ def _may_be_best(kappa: np.ndarray, others: np.ndarray) -> bool:
 
 def agreement(panel: Panel) -> tuple[np.ndarray, Summary] | None:
     "The share of the other models that give each row's answer, and the summary; None if there are none."
-    own, others = (
-        panel.answers[panel.own, panel.items],
-        np.delete(panel.answers, panel.own, 0)[:, panel.items],
-    )
+    own = panel.answers[panel.own, panel.items]
+    others = np.delete(panel.answers, panel.own, 0)[:, panel.items]
     answered = own >= 0
     same, shared = (others == own) & answered, (others != _ABSENT) & answered
     parsed = ((others >= 0) & answered).sum(axis=1)
@@ -101,6 +97,5 @@ def agreement(panel: Panel) -> tuple[np.ndarray, Summary] | None:
     upside = (1 - kappa) * (1 - chance) / (2 * count) if _may_be_best(each, others) else 0
     terms, scale = {"guessing": (1 - kappa) * chance}, (1 + chance) * (0.5 + 1 / count)
     with np.errstate(invalid="ignore"):
-        return same[useful].sum(axis=0) / shared[useful].sum(axis=0), Summary(
-            "agreement", kappa, terms, scale, upside
-        )
+        values = same[useful].sum(axis=0) / shared[useful].sum(axis=0)
+    return values, Summary("agreement", kappa, terms, scale, upside)

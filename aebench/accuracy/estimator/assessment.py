@@ -85,9 +85,8 @@ class Assessment:
     @cached_property
     def of_unread_rows(self) -> tuple[float, float]:
         "The mean score of the rows that may have an answer but have no signal, and its standard deviation."
-        share = (
-            1 if self.signals.from_others else 0.5 if self.outputs.records.table.has("prediction") else 0.2
-        )
+        answered = self.outputs.records.table.has("prediction")
+        share = 1 if self.signals.from_others else 0.5 if answered else 0.2  # of a read row's score
         seen = self.reference.records.score[self.reference.signals.unread] if self.reference else np.empty(0)
         count = self.weight * len(seen)
         mean = (5 * share * self.of_read_rows.centre + self.weight * seen.sum()) / (5 + count)

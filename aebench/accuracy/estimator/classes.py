@@ -53,7 +53,7 @@ def _at_mix(probs: np.ndarray, mix: ClassMix) -> np.ndarray:
 
 def _sd_from_mix(mix: ClassMix, rows: np.ndarray) -> np.ndarray:
     "Of each class's mean probability over its column of `rows`, by the delta method."
-    scores = mix.ours / (mix.ours @ mix.ratios)[:, None]
+    scores = mix.target / (mix.target @ mix.ratios)[:, None]
     slopes = np.diag((scores * rows).sum(axis=0)) - (scores * mix.ratios * rows).T @ scores
     slopes /= rows.sum(axis=0).clip(min=1)[:, None]
     return np.sqrt(((slopes @ mix.covariance) * slopes).sum(axis=1))
@@ -65,14 +65,15 @@ def _by_reference(rows: Records, reference: Reference, mix: ClassMix) -> np.ndar
     assert isinstance(ours, Options) and isinstance(theirs, Options) and reference.rows.label is not None
     places = np.array([reference.classes.index(name) for name in class_names(rows)])
     answers, labels, even = places[ours.answers], reference.rows.label.astype(int), np.ones(len(rows))
-    residuals = np.eye(len(places))[labels] - _at_mix(mix.theirs, mix)
+    residuals = np.eye(len(places))[labels] - _at_mix(mix.reference, mix)
     correction, size = _means(residuals, theirs.answers, mix.ratios[labels] + 0.01)
-    rates = _means(_at_mix(mix.ours, mix), answers, even)[0] + correction * size / (size + 5)
+    rates = _means(_at_mix(mix.target, mix), answers, even)[0] + correction * size / (size + 5)
     own = answers[:, None] == np.arange(len(places))
     return np.array([rates, size, [_sd_from_mix(mix, own), _sd_from_mix(mix, ~own)]])[:, :, places]
 
 # %% ../../../nbs/api/accuracy/estimator/classes.ipynb #2ad728d6
 def _with_total(rates: np.ndarray, counts: np.ndarray, total: float) -> np.ndarray:
+    "The `rates`, with their log-odds shifted so that `counts @ rates` is `total`."
     from scipy.optimize import brentq
 
     odds, total = logit(rates.clip(1e-6, 1 - 1e-6)), np.clip(total, 1e-6, max(counts.sum() - 1e-6, 1e-6))
@@ -88,9 +89,9 @@ def _mean_probabilities(options: Options) -> np.ndarray:
     answered = np.bincount(answers[answers >= 0], minlength=logprobs.shape[1])
     return sums / np.array([answered, len(answers) - answered]).clip(min=1e-12)
 
-
+# %% ../../../nbs/api/accuracy/estimator/classes.ipynb #3302bec7
 def _prior_rates(found: Assessment, counts: np.ndarray, accuracy: float) -> tuple[np.ndarray, ...]:
-    "The rates, their variances, and the correlation of each class's two."
+    "The rates, their effective numbers of rows, and the correlation of each class's two."
     rows, reference, calibrated = found.signals.rows.usable(), found.reference, found.calibrated
     assert isinstance(rows.evidence, Options)
     rates = _mean_probabilities(rows.evidence)
@@ -102,12 +103,8 @@ def _prior_rates(found: Assessment, counts: np.ndarray, accuracy: float) -> tupl
     n, prior = counts[:, 0].sum(), found.of_read_rows
     rates = np.array([*map(_with_total, rates, counts, [n * accuracy, n * (1 - accuracy)])])
     smooth = (rates * size + 0.5) / (size + 1)
-    shift = (
-        2
-        * np.sqrt(max(max(prior.below, prior.above) ** 2 - explained, 0))
-        / max(accuracy * (1 - accuracy), 0.05)
-    )
-    by_shift = shift * smooth * (1 - smooth)
+    unexplained = np.sqrt(max(max(prior.below, prior.above) ** 2 - explained, 0))
+    by_shift = 2 * unexplained / max(accuracy * (1 - accuracy), 0.05) * smooth * (1 - smooth)
     variance = smooth * (1 - smooth) / (size + 1) + by_mix**2 + by_shift**2
     correlation = by_mix.prod(axis=0) / np.sqrt(variance.prod(axis=0))
     return rates, (smooth * (1 - smooth) / variance).clip(min=1), correlation
@@ -123,7 +120,7 @@ def _true_classes(rows: Records, answers: np.ndarray, width: int) -> np.ndarray:
 
 
 def _members(rows: Records, answers: np.ndarray, width: int, weights: np.ndarray) -> np.ndarray:
-    "As `_sums` does, the `weights` of each class's known members, and of the rows known to be in it or not."
+    "Sums of `weights`, split as in `_sums`: of each class's known members, and of all rows that could tell."
     known = ~np.isnan(rows.score)
     label, answers = _true_classes(rows, answers, width)[known], answers[known]
 
@@ -189,9 +186,7 @@ def class_metrics(
             rates, size = (rates * size + seen * number) / (size + number), size + number
             left = [len(rows) * accuracy - sure[0].sum(), len(rows) * (1 - accuracy) - sure[1].sum()]
             rates = np.array([*map(_with_total, rates, unknown, left)])
-        expected, drawn = (
-            sure + rates * unknown,
-            sure[:, None] + _drawn_counts(rates, size, correlation, unknown, seed),
-        )
+        expected = sure + rates * unknown
+        drawn = sure[:, None] + _drawn_counts(rates, size, correlation, unknown, seed)
     values, draws = (_metrics(each[0], each[1], answered, len(rows)) for each in (expected, drawn))
     return _table(rows, values, draws, level)

@@ -52,9 +52,9 @@ def inclusion_probabilities(target: Records, signals: np.ndarray) -> tuple[np.nd
     if not table.has("selection_prob"):
         start = f"{target.name}: its {known.sum():,} labelled rows"
         if unlike := unlike_the_rest(target, signals):
-            warning = f"{start} differ from the rest in {unlike}, so they are not a random sample, and count "
             return known * 1.0, [
-                f"{warning}only for themselves. aebench suggest chooses rows that count for all."
+                f"{start} differ from the rest in {unlike}, so they are not a random sample, and count "
+                "only for themselves. aebench suggest chooses rows that count for all."
             ]
         return np.full(len(target), known.mean()), [
             f"{start} were taken for a random sample. Rows labelled because someone complained are not one: "
@@ -87,7 +87,7 @@ def _smoothed(mean: float, labels: int) -> float:
     return (np.clip(mean, 0, 1) * labels + 1) / (labels + 2)
 
 
-_PRIOR_RESIDUALS = 5  # imagined ones, for when a few labels happen to fit perfectly
+_PRIOR_RESIDUALS = 5  # added for when a few labels happen to fit perfectly
 
 
 def prediction_powered(
@@ -102,8 +102,8 @@ def prediction_powered(
     residuals, spread = y - p[known], (p * (1 - p))[known]
     leverage = (weights / weights.mean() * spread * ((own @ covariance) * own).sum(axis=1)).clip(max=0.5)
     middle = _smoothed(mean := p.mean() + weights @ residuals / weights.sum(), len(y))
-    imagined = spread * middle * (1 - middle) / (p.mean() * (1 - p.mean()))
-    squares = len(y) * (residuals / (1 - leverage)) ** 2 + _PRIOR_RESIDUALS * imagined
+    predicted = spread * middle * (1 - middle) / (p.mean() * (1 - p.mean()))
+    squares = len(y) * (residuals / (1 - leverage)) ** 2 + _PRIOR_RESIDUALS * predicted
     variance = (weights * (weights - 1)) @ squares / (len(y) + _PRIOR_RESIDUALS) / len(p) ** 2
     return float(mean), float(variance)
 

@@ -56,15 +56,13 @@ def posterior(prior: Prior | None, level: float, mean: float = 0.5, size: float 
     "The median and interval, once labels with this effective sample `size` have shown this `mean`."
     right, wrong = size * mean, size * (1 - mean)
     if prior is None:
-        low, high = betaincinv(
-            right + np.array([0.25, 0.75]), wrong + np.array([0.75, 0.25]), _tails(level)[1:]
-        )
+        extra = np.array([0.25, 0.75])  # Jeffreys adds 0.5 and 0.5; Clopper and Pearson add 0 and 1
+        low, high = betaincinv(right + extra, wrong + extra[::-1], _tails(level)[1:])
         return Interval(mean, min(float(low), mean), max(float(high), mean))
     if not size:
         reach = _t_scale() * stdtrit(_DEGREES, (1 + level) / 2)
-        return Interval(
-            *np.clip(prior.centre + reach * np.array([0, -prior.below, prior.above]), 0, 1).tolist()
-        )
+        ends = prior.centre + reach * np.array([0, -prior.below, prior.above])
+        return Interval(*ends.clip(0, 1).tolist())
     near_prior = prior.centre + _STEPS * np.where(_STEPS < 0, prior.below, prior.above)
     near_labels = mean + _STEPS * np.sqrt((right + 1) * (wrong + 1) / (size + 2) ** 3)
     grid = np.unique(np.r_[0, near_prior, near_labels, 1].clip(0, 1).round(12))

@@ -43,7 +43,7 @@ def logistic(
             break
     return coefficients, covariance
 
-
+# %% ../../../nbs/api/accuracy/estimator/reference.ipynb #65cac6d0
 def _by_column(columns: list[np.ndarray]) -> np.ndarray:
     "Columns side by side. Stored by column, a tall matrix is several times quicker to work with."
     return np.asfortranarray(np.column_stack(columns))
@@ -100,24 +100,25 @@ class ClassMix:
     "A target's class mix, as a reference shows it."
 
     ratios: np.ndarray  # each class's share in the target over its share in the reference
-    ours: np.ndarray  # the target's calibrated probabilities, at the reference's mix
-    theirs: np.ndarray  # the reference's own
+    target: np.ndarray  # the target's calibrated probabilities, at the reference's mix
+    reference: np.ndarray  # the reference's own
 
     @property
-    def _both_samples(self) -> float:
-        weighting = (self.theirs @ self.ratios**2).mean()  # the reference counts for less at another mix
-        return float(1 + weighting * len(self.ours) / len(self.theirs))
+    def _inflation(self) -> float:
+        "The factor by which the reference's own sampling error raises the variance."
+        weighting = (self.reference @ self.ratios**2).mean()  # the reference counts for less at another mix
+        return float(1 + weighting * len(self.target) / len(self.reference))
 
     @cached_property
     def covariance(self) -> np.ndarray:
         "Of the `ratios`: the inverse of their Fisher information."
-        scores = self.ours / (self.ours @ self.ratios)[:, None]
-        return np.linalg.inv(scores.T @ scores + 1e-3 * np.eye(len(self.ratios))) * self._both_samples
+        scores = self.target / (self.target @ self.ratios)[:, None]
+        return np.linalg.inv(scores.T @ scores + 1e-3 * np.eye(len(self.ratios))) * self._inflation
 
     @property
     def changed(self) -> bool:
         "Whether a likelihood-ratio test at 1% rejects the reference's mix."
-        statistic = 2 * np.log(self.ours @ self.ratios).sum() / self._both_samples
+        statistic = 2 * np.log(self.target @ self.ratios).sum() / self._inflation
         return bool(statistic > chdtri(len(self.ratios) - 1, 0.01))
 
 # %% ../../../nbs/api/accuracy/estimator/reference.ipynb #e7164317
@@ -147,10 +148,8 @@ _MOST_CLASSES = 100
 
 def _features(signals: Signals, names: list[str], classes: list[str] | None) -> np.ndarray:
     "Each row's signals. Between tables of one kind, with these `classes`, also its length or shape."
-    columns, evidence = (
-        [values := signals.matrix(names), odds := log_odds(values), odds**2],
-        signals.rows.evidence,
-    )
+    values, evidence = signals.matrix(names), signals.rows.evidence
+    columns = [values, odds := log_odds(values), odds**2]
     if classes is not None and isinstance(evidence, Replies):
         columns.append(np.log1p(evidence.lengths))
     elif classes and isinstance(evidence, Options) and len(classes) <= _MOST_CLASSES:
@@ -196,7 +195,7 @@ class Calibrated:
     class_mix: bool = False  # whether the reference was weighted to a new class mix
     blind: bool = False  # whether a shift could not have been seen
     surer: bool = False  # whether the model is surer than on the reference, with no sign that it is better
-    flatter: bool = False  # whether, besides, the shape of its scores says that it is not
+    flatter: bool = False  # whether it is surer, and its skewness has not risen
 
 
 CLEAR_SHIFT = 0.1  # from this distance on, the tables surely differ
@@ -212,6 +211,18 @@ class _Fit(NamedTuple):
     blind: bool
 
 
+class _Scaled(NamedTuple):
+    "A reference's class probabilities, after `bias_corrected_scaling`."
+
+    coefficients: np.ndarray
+    probs: np.ndarray
+    labels: np.ndarray
+
+
+def _scale(logprobs: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    return softmax(coefficients[0] * logprobs + coefficients[1:], axis=1)
+
+# %% ../../../nbs/api/accuracy/estimator/reference.ipynb #cd74eef4
 class Reference:
     "Labelled outputs, with what has been fitted on them."
 
@@ -222,25 +233,20 @@ class Reference:
         self._fits: dict[tuple[object, ...], _Fit] = {}
 
     @cached_property
-    def _scaled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-        "The scaling of the class probabilities; and those probabilities and the labels."
+    def _scaled(self) -> _Scaled | None:
+        "None unless nearly every row has its true class, and there are ten rows for each class."
         labels, width = self.rows.label, len(self.classes)
-        if (
-            labels is None
-            or np.isnan(labels).mean() > 0.02
-            or len(labels) < 10 * width
-            or width > _MOST_CLASSES
-        ):
+        if labels is None or np.isnan(labels).mean() > 0.02:
             return None
-
-        logprobs, few = _by_class(self.rows, self.classes), slice(None, None, len(labels) // 5000 + 1)
-        if (
-            blank := np.isnan(labels)
-        ).any():  # a few rows with just a score get the likeliest class that fits it
+        if len(labels) < 10 * width or width > _MOST_CLASSES:
+            return None
+        logprobs, blank = _by_class(self.rows, self.classes), np.isnan(labels)
+        if blank.any():  # a row with just a score gets the likeliest class that fits it
             second, first = logprobs.argsort(axis=1)[:, -2:].T
             labels = np.where(blank, np.where(self.rows.score > 0.5, first, second), labels)
-        w = bias_corrected_scaling(logprobs[few], labels[few].astype(int))
-        return w, softmax(w[0] * logprobs + w[1:], axis=1), labels.astype(int)
+        labels, step = labels.astype(int), len(labels) // 5000 + 1
+        coefficients = bias_corrected_scaling(logprobs[::step], labels[::step])
+        return _Scaled(coefficients, _scale(logprobs, coefficients), labels)
 
     def _fitted(self, names: list[str], alike: bool) -> _Fit:
         if (key := (alike, *names)) not in self._fits:
@@ -249,16 +255,10 @@ class Reference:
             self._fits[key] = _Fit(seen, Calibration(seen, self.rows.score, even), Moments(seen, even), blind)
         return self._fits[key]
 
-    def scaled(self, rows: Records) -> np.ndarray:
-        "The calibrated class probabilities of `rows`, in the order of `classes`."
-        assert self._scaled
-        w = self._scaled[0]
-        return softmax(w[0] * _by_class(rows, self.classes) + w[1:], axis=1)
-
     @cached_property
     def absent_classes(self) -> list[str]:
         "The classes that are never the right one here."
-        return [name for i, name in enumerate(self.classes) if self._scaled and i not in self._scaled[2]]
+        return [name for i, name in enumerate(self.classes) if self._scaled and i not in self._scaled.labels]
 
     def has_classes_of(self, rows: Records) -> bool:
         "Whether `rows` have our classes, and we have the labels to calibrate those."
@@ -268,8 +268,8 @@ class Reference:
         "The class mix of `rows`, if we can tell it."
         if not (self._scaled and self.has_classes_of(rows)):
             return None
-        ours, theirs = self.scaled(rows), self._scaled[1]
-        return ClassMix(class_ratios(ours, theirs.mean(axis=0)), ours, theirs)
+        target = _scale(_by_class(rows, self.classes), self._scaled.coefficients)
+        return ClassMix(class_ratios(target, self._scaled.probs.mean(axis=0)), target, self._scaled.probs)
 
     def _with_class_mix(
         self, rows: Records, x: np.ndarray, seen: np.ndarray, shift: float
@@ -277,11 +277,11 @@ class Reference:
         "The estimate under a new class mix, if that explains most of the `shift`."
         if not (self._scaled and (mix := self.class_mix(rows))):
             return None
-        ratios, labels = mix.ratios, self._scaled[2]
+        ratios, labels = mix.ratios, self._scaled.labels
         if (left := distance(x, seen, weights := ratios[labels] + 1e-9)) > min(shift / 2, 0.3):
             return None
-        x = _by_column([x, _answer_odds(rows, self.classes, mix.ours * ratios)])
-        seen = _by_column([seen, _answer_odds(self.rows, self.classes, mix.theirs * ratios)])
+        x = _by_column([x, _answer_odds(rows, self.classes, mix.target * ratios)])
+        seen = _by_column([seen, _answer_odds(self.rows, self.classes, mix.reference * ratios)])
         chances, learning, sampling = Calibration(seen, self.rows.score, weights)(x)
         slopes = np.bincount(labels, self.rows.score - chances.mean(), len(ratios)) / len(labels)
         learning += slopes @ mix.covariance @ slopes

@@ -72,11 +72,8 @@ SET_COLUMNS = ["kind", "source", "dataset", "family", "model", "n", "truth", "ba
 def fit_kind(sets: pd.DataFrame) -> dict[str, float]:
     "The coefficients and `sd` of one kind, from its rows in the table of sets."
     terms = sets.drop(columns=SET_COLUMNS).dropna(axis="columns", how="all")
-    x, y, datasets = (
-        terms.to_numpy(float),
-        (sets["truth"] - sets["baseline"]).to_numpy(),
-        sets["dataset"].to_numpy(str),
-    )
+    x, y = terms.to_numpy(float), (sets["truth"] - sets["baseline"]).to_numpy()
+    datasets = sets["dataset"].to_numpy(str)
     weights, errors = equal_datasets(datasets), y.copy()
     for dataset in set(datasets):
         out = datasets == dataset

@@ -85,7 +85,7 @@ def to_vector(cell: Any) -> np.ndarray:
 
 # %% ../../../nbs/api/records/io/columns.ipynb #f06dec7f
 def valid_unicode(text: object) -> str:
-    "JSON can hold half of an emoji, which nothing else can."
+    "`text` with ? for each lone surrogate: JSON can hold half of an emoji, but UTF-8 cannot."
     return str(text).encode(errors="replace").decode()
 
 
@@ -128,12 +128,8 @@ def to_answers(cell: Any) -> tuple[str, ...] | None:
 # %% ../../../nbs/api/records/io/columns.ipynb #a073bddd
 def _as_lists(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     "Lists as they are, and plain lists in text split up. Anything else fails when it is used."
-    if (
-        not pa.types.is_string(cells.type)
-        or not pc.all(
-            pc.match_substring_regex(cells, r"^\[[^,]+(, [^,]+)*\]$|^\[[^, ]+(,[^, ]+)*\]$")
-        ).as_py()
-    ):
+    plain = r"^\[[^,]+(, [^,]+)*\]$|^\[[^, ]+(,[^, ]+)*\]$"
+    if not (pa.types.is_string(cells.type) and pc.all(pc.match_substring_regex(cells, plain)).as_py()):
         return cells
     return pc.split_pattern(pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), ", ", ","), ",")
 
@@ -170,6 +166,11 @@ class Table:
 
     def where(self, row: int) -> str:
         return f"{self.name}, {self.unit} {self.frame.index[row]}"
+
+    def first_rows(self, rows: np.ndarray) -> str:
+        "The first few rows where the mask `rows` is true, for a message."
+        first = ", ".join(map(str, self.frame.index[rows][:5]))
+        return f"{self.unit} {first}, ..." if rows.sum() > 5 else f"{self.unit} {first}"
 
     def has(self, column: str) -> bool:
         "Whether the column exists and holds anything."

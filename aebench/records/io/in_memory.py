@@ -53,9 +53,9 @@ def _with_class_labels(frame: pd.DataFrame, features: Mapping[str, Any]) -> pd.D
     by_number = any(re.fullmatch(r"(logit|logprob|prob)(s|_(label_)?\d+)", name.lower()) for name in frame)
     if "prediction" in frame and not hasattr(features["prediction"], "names"):
         by_number |= pd.api.types.is_numeric_dtype(frame["prediction"])
-    named = (
-        {} if by_number else {name: each.names for name, each in features.items() if hasattr(each, "names")}
-    )
+    if by_number:
+        return frame
+    named = {name: each.names for name, each in features.items() if hasattr(each, "names")}
     return frame.assign(**{name: frame[name].map(dict(enumerate(names))) for name, names in named.items()})
 
 
