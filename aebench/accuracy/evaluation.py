@@ -167,6 +167,7 @@ class Evaluation:
         interval, warnings = found.interval(rows, settings.level)
         warnings += estimator_warnings(found, labelled, settings.balanced)
         warnings += label_warnings(found, interval) if labelled else []
+        limit = main_limit(found, labelled)
         return Estimate(
             *interval,
             method=settings.method,
@@ -177,8 +178,8 @@ class Evaluation:
             balanced=bool(found.outputs.balance.over),
             basis=basis(found, labelled),
             summary=plain_sentence(interval.value, interval, self._graded),
-            limited_by=main_limit(found, labelled),
-            advice=next_step(found, interval, settings.level, labelled),
+            limited_by=limit,
+            advice=next_step(found, interval, settings.level, labelled, limit),
         )
 
     def _of_value(self) -> Estimate:

@@ -9,6 +9,7 @@ __all__ = ['take_parts']
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -34,6 +35,10 @@ class _Whole:
             with suppress(InputError):
                 self.read[key] = reading(self, columns)
         return self.read[key]
+
+    @cached_property
+    def column_names(self) -> list[str]:
+        return self.table.column_names()
 
     def starts_filled(self, column: str) -> list[bool]:
         "Whether each part's first cell holds anything; empty if there is no such column."
@@ -70,6 +75,9 @@ class _Part(Table):
 
     def _shared(self, reading: Callable[[_Whole, Any], Any], columns: Any) -> Any:
         return self.whole and self.whole.once(reading, columns)
+
+    def column_names(self) -> list[str]:
+        return self.whole.column_names if self.whole else super().column_names()
 
     def has(self, column: str) -> bool:
         if (filled := self._shared(_Whole.starts_filled, column)) == []:

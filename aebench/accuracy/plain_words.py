@@ -70,8 +70,8 @@ def labels_to_halve(interval: Interval, level: float, rows: int, variance: float
     return min(max(1 / (1 / (3.5 * worth) + 1 / rows), 10), rows)
 
 
-def next_step(found: Assessment, interval: Interval, level: float, labelled: int) -> str:
-    "Which evidence, or how many labels, would narrow `interval`."
+def next_step(found: Assessment, interval: Interval, level: float, labelled: int, limit: str) -> str:
+    "Which evidence, or how many labels, would narrow `interval`, given its `main_limit`."
     variance = max(interval.value * (1 - interval.value), 0.02)
     count = labels_to_halve(interval, level, len(found.outputs.records) - labelled, variance)
     labels = f"About {roughly(count)}{' more' if labelled else ''} labels should at least halve the interval"
@@ -80,4 +80,4 @@ def next_step(found: Assessment, interval: Interval, level: float, labelled: int
         _SHIFT: " So would a newer reference, if it is large and like these rows.",
         "rows without evidence": " Mending the rows that hold no evidence would narrow it too.",
     }
-    return f"{labels}; aebench suggest chooses the rows.{other.get(main_limit(found, labelled), '')}"
+    return f"{labels}; aebench suggest chooses the rows.{other.get(limit, '')}"

@@ -48,14 +48,14 @@ def _total(logprobs: np.ndarray, present: np.ndarray | None = None) -> np.ndarra
     "Each row's total probability, a column at a time to save memory."
     total = np.zeros(len(logprobs))
     for i, column in enumerate(logprobs.T):
-        total += np.exp(column) * (True if present is None else present[:, i])
+        total += np.exp(column) if present is None else np.exp(column) * present[:, i]
     return total
 
 
 def _normalise(scores: np.ndarray, present: np.ndarray) -> np.ndarray:
     "Turn `scores` into log-probabilities that add up to 1 in each row. A row with no measurement is NaN."
-    scores[scores <= PLACEHOLDER] = -np.inf
-    scores[~present] = -np.inf
+    np.copyto(scores, -np.inf, where=scores <= PLACEHOLDER)
+    np.copyto(scores, -np.inf, where=~present)
     with np.errstate(invalid="ignore", divide="ignore"):
         scores -= scores.max(axis=1, keepdims=True)
         scores -= np.log(_total(scores))[:, None]
@@ -66,11 +66,19 @@ _SUMMARIES = "sum|total|mean|avg|max|min|std|diff|gap|margin"  # logprob_mean is
 WIDE = re.compile(rf"(logit|logprob|prob)_(?!(?:{_SUMMARIES})$)(.+)")
 
 
+def _argmax(matrix: np.ndarray) -> np.ndarray:
+    "`matrix.argmax(axis=1)`, which is slow on a tall matrix that is stored by column."
+    from_end = np.arange(matrix.shape[1], 0, -1, dtype="int16")  # MAX_OPTIONS fits
+    return matrix.shape[1] - ((matrix == matrix.max(axis=1, keepdims=True)) * from_end).max(axis=1).astype(
+        int
+    )
+
+
 @dataclass
 class Options:
     "Log-probabilities over each item's options."
 
-    logprobs: np.ndarray  # items by options
+    logprobs: np.ndarray  # items by options; a row with no measurement is all NaN
     counts: np.ndarray  # how many options each item has
     names: list[str]
     given: np.ndarray | None = None  # each item's answer, where that is not always its likeliest option
@@ -78,11 +86,11 @@ class Options:
 
     @cached_property
     def usable(self) -> np.ndarray:
-        return (self.counts >= 2) & ~np.isnan(self.logprobs.max(axis=1))
+        return (self.counts >= 2) & ~np.isnan(self.logprobs[:, 0])
 
     @cached_property
     def _likeliest(self) -> np.ndarray:
-        best = [self.logprobs[rows].argmax(axis=1) for rows in row_blocks(*self.logprobs.shape)]
+        best = [_argmax(self.logprobs[rows]) for rows in row_blocks(*self.logprobs.shape)]
         return np.where(self.usable, np.concatenate(best), -1)
 
     @property
@@ -119,7 +127,7 @@ _FIRST_BLOCK = 1000  # rows, which show how long the lists are
 def _wide_names(table: Table) -> dict[str, list[str]]:
     "For each scale, the options that have a column."
     names: dict[str, list[str]] = {"logit": [], "logprob": [], "prob": []}
-    for match in map(WIDE.fullmatch, table.frame.columns.tolist()):
+    for match in map(WIDE.fullmatch, table.column_names()):
         if match and table.has(match[0]):
             names[match[1]].append(match[2])
     return names
@@ -159,59 +167,67 @@ def _option_matrix(table: Table, scale: str) -> tuple[np.ndarray, np.ndarray, li
     values, counts = np.empty((len(table), len(names)), order="F"), np.zeros(len(table), int)
     for i, name in enumerate(names):
         values[:, i] = table.numbers(f"{scale}_{name}")
-        counts[~np.isnan(values[:, i])] = i + 1  # a row has the options up to its last value
-    values[~(present := _present(counts, len(names)))] = 0
+        np.copyto(counts, i + 1, where=~np.isnan(values[:, i]))  # a row has options up to its last value
+    present = _present(counts, len(names))
+    np.copyto(values, 0, where=~present)
     return values, present, names
 
 # %% ../../nbs/api/records/evidence.ipynb #e0268662
 def _fill_unlisted(values: np.ndarray, present: np.ndarray, nothing: float) -> None:
     "If most rows have a blank between their scores, only the top few were kept, and the rest were unlikely."
     blank = np.isnan(values)
-    if (blank.any(axis=1) & ~blank.all(axis=1)).mean() > 0.5:
+    if blank.any() and (blank.any(axis=1) & ~blank.all(axis=1)).mean() > 0.5:
         values[blank | ~present], present[:] = nothing, True
 
+# %% ../../nbs/api/records/evidence.ipynb #d880ddec
+def _most(values: np.ndarray) -> float:
+    "The most that a row's probabilities may add up to, since each may have been rounded up."
+    return 1 + min(max(0.005 * values.shape[1], _ROUNDING), 0.1) + 1e-6
 
-def read_options(table: Table, scale: str, notes: list[str]) -> Options:
-    "Option scores given as `logit`, `logprob` or `prob`. Warnings are added to `notes`."
-    values, present, names = _option_matrix(table, scale)
-    _fill_unlisted(values, present, 0 if scale == "prob" else -np.inf)
-    totals = values.sum(axis=1, where=~np.isnan(values)) if scale == "prob" else None
-    most = 1 + np.clip(0.005 * values.shape[1], _ROUNDING, 0.1) + 1e-6  # each may have been rounded up
-    if totals is not None:
-        table.refuse((values < 0).any(axis=1), "a probability is negative. Are these logprobs or logits?")
-        whole = 100 if np.median(totals) > 50 else 1
-        table.refuse(totals > whole * most, f"the probabilities add up to more than {whole}.")
-        if whole == 100:
-            table.refuse(np.isclose(totals, 1, atol=_ROUNDING), "other rows are in per cent.")
-        with np.errstate(divide="ignore"):
-            np.log(np.divide(values, whole, out=values), out=values)
-    elif scale == "logprob":
-        table.refuse((values > 1e-3).any(axis=1), "a log-probability is above 0. Are these probs or logits?")
-        excess = (totals := _total(values, present)) > most
-        table.refuse(
-            excess, "the options' probabilities add up to over 1. Are these token_logprobs or logits?"
-        )
-    elif (values >= 0).all() and np.allclose(values.sum(axis=1), 1, atol=_ROUNDING):
+
+def _from_probs(table: Table, values: np.ndarray) -> np.ndarray:
+    "Turn probabilities into normalised log-probabilities, and return what each row's added up to."
+    table.refuse((values < 0).any(axis=1), "a probability is negative. Are these logprobs or logits?")
+    totals = sums = values.sum(axis=1)
+    if np.isnan(sums).any():  # a row with a gap is unusable, but its other cells are still checked
+        totals = values.sum(axis=1, where=~np.isnan(values))
+    whole = 100 if totals.max(initial=0) > 50 and np.median(totals) > 50 else 1
+    table.refuse(totals > whole * _most(values), f"the probabilities add up to more than {whole}.")
+    if whole == 100:
+        table.refuse(np.isclose(totals, 1, atol=_ROUNDING), "other rows are in per cent.")
+    with np.errstate(divide="ignore", invalid="ignore"):
+        np.log(np.divide(values, sums[:, None], out=values), out=values)
+    return totals / whole
+
+
+def _from_logprobs(table: Table, values: np.ndarray, present: np.ndarray) -> np.ndarray:
+    "Normalise log-probabilities, and return what each row's probabilities added up to."
+    table.refuse((values > 1e-3).any(axis=1), "a log-probability is above 0. Are these probs or logits?")
+    totals = _total(values, present)
+    why = "the options' probabilities add up to over 1. Are these token_logprobs or logits?"
+    table.refuse(totals > _most(values), why)
+    _normalise(values, present)
+    return totals
+
+
+def _from_logits(table: Table, values: np.ndarray, present: np.ndarray) -> None:
+    if (values >= 0).all() and np.allclose(values.sum(axis=1), 1, atol=_ROUNDING):
         raise InputError(
             f"{table.name}: every row's logits add up to 1. Name them probs if that is what they are."
         )
-    options = Options(_normalise(values, present), present.sum(axis=1), names)
-    if totals is not None and (cut := ((options.logprobs == -np.inf) & present).any(axis=1)).any():
-        options.listed = np.where(cut, totals / (whole if scale == "prob" else 1), 1).clip(max=1)
-    if (usable := options.usable).any():
-        mass = None if totals is None else totals[usable].mean() / (whole if scale == "prob" else 1)
-        notes += _warnings(table.name, options, mass)
-    return options
+    _normalise(values, present)
 
 # %% ../../nbs/api/records/evidence.ipynb #dc411735
 def _warnings(name: str, options: Options, mass: float | None) -> list[str]:
-    top, counts = np.exp(options.logprobs.max(axis=1)[options.usable]), options.counts[options.usable]
-    if np.abs(top - 1 / counts).max() <= 1e-9:
+    top, counts = options.logprobs.max(axis=1), options.counts
+    if not options.usable.all():
+        top, counts = top[options.usable], counts[options.usable]
+    if np.exp(top.max()) <= 0.5 + 1e-9 and np.abs(np.exp(top) - 1 / counts).max() <= 1e-9:
         raise NotApplicable(
             f"{name}: every row gives all its options the same score, so nothing was measured."
         )
     warnings = []
-    if (top > 1 - 1e-9).all():
+    if np.exp(top.min()) > 1 - 1e-9:
         warnings.append(
             "one option has probability 1 in every row; saturated scores say little about accuracy"
         )
@@ -220,6 +236,25 @@ def _warnings(name: str, options: Options, mass: float | None) -> list[str]:
     if counts.min() < counts.max():
         warnings.append(f"rows have from {counts.min()} to {counts.max()} options")
     return [f"{name}: {warning}." for warning in warnings]
+
+# %% ../../nbs/api/records/evidence.ipynb #01dfd286
+def read_options(table: Table, scale: str, notes: list[str]) -> Options:
+    "Option scores given as `logit`, `logprob` or `prob`. Warnings are added to `notes`."
+    values, present, names = _option_matrix(table, scale)
+    _fill_unlisted(values, present, 0 if scale == "prob" else -np.inf)
+    totals = None
+    if scale == "prob":
+        totals = _from_probs(table, values)
+    elif scale == "logprob":
+        totals = _from_logprobs(table, values, present)
+    else:
+        _from_logits(table, values, present)
+    options = Options(values, present.sum(axis=1), names)
+    if totals is not None and (cut := ((values == -np.inf) & present).any(axis=1)).any():
+        options.listed = np.where(cut, totals, 1).clip(max=1)
+    if (usable := options.usable).any():
+        notes += _warnings(table.name, options, None if totals is None else totals[usable].mean())
+    return options
 
 # %% ../../nbs/api/records/evidence.ipynb #a517b86e
 @dataclass

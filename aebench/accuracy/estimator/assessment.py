@@ -66,18 +66,22 @@ class Assessment:
     half_shift: float = 0.5  # the distance at which the reference and the regression count equally
 
     @cached_property
+    def _regression(self) -> Prior:
+        return regression_estimate(self.signals, self.coefficients)
+
+    @cached_property
     def weight(self) -> float:
         "The weight of the reference."
         if not (found := self.calibrated):
             return 0.0
-        sd = regression_estimate(self.signals, self.coefficients).below
+        sd = self._regression.below
         change = min(sd, _UNSEEN_SHIFT) if found.blind else sd
         return sd**2 / (sd**2 + found.learning + (change * found.shift / self.half_shift) ** 2)
 
     @cached_property
     def of_read_rows(self) -> Prior:
         "The prior for the rows that have a signal."
-        prior, n = regression_estimate(self.signals, self.coefficients), len(self.signals.rows)
+        prior, n = self._regression, len(self.signals.rows)
         if self.calibrated and self.reference:
             return with_reference(prior, n, self.calibrated, self.weight, self.reference.records.score.mean())
         return Prior(prior.centre, *np.hypot([prior.below, prior.above], np.sqrt(SAMPLING / n)))

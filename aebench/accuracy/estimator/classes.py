@@ -40,21 +40,24 @@ def _sums(values: np.ndarray, answers: np.ndarray) -> np.ndarray:
     return np.array([own, values.sum(axis=0) - own])
 
 
+def _counts(answers: np.ndarray, width: int, weights: np.ndarray | None = None) -> np.ndarray:
+    "For each class, the number or the weight of the rows that answer it, and of the others."
+    counts = np.bincount(answers + 1, weights, width + 1)  # the first is of the rows with no answer
+    return np.array([counts[1:], counts.sum() - counts[1:]])
+
+
 def _means(values: np.ndarray, answers: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     "The weighted means over those two kinds of row, and Kish's effective number of rows in each."
-    weights = np.broadcast_to(weights.reshape(len(values), -1), values.shape)
-    total = _sums(weights, answers).clip(min=1e-12)
-    return _sums(values * weights, answers) / total, total**2 / _sums(weights**2, answers).clip(min=1e-12)
+    total, squares = (
+        _counts(answers, values.shape[1], each).clip(min=1e-12) for each in (weights, weights**2)
+    )
+    return _sums(values * weights[:, None], answers) / total, total**2 / squares
 
 # %% ../../../nbs/api/accuracy/estimator/classes.ipynb #9cf05bf3
-def _at_mix(probs: np.ndarray, mix: ClassMix) -> np.ndarray:
-    return probs * mix.ratios / (probs @ mix.ratios)[:, None]
-
-
 def _sd_from_mix(mix: ClassMix, rows: np.ndarray) -> np.ndarray:
     "Of each class's mean probability over its column of `rows`, by the delta method."
-    scores = mix.target / (mix.target @ mix.ratios)[:, None]
-    slopes = np.diag((scores * rows).sum(axis=0)) - (scores * mix.ratios * rows).T @ scores
+    chosen = mix.scores * rows
+    slopes = np.diag(chosen.sum(axis=0)) - mix.ratios[:, None] * (chosen.T @ mix.scores)
     slopes /= rows.sum(axis=0).clip(min=1)[:, None]
     return np.sqrt(((slopes @ mix.covariance) * slopes).sum(axis=1))
 
@@ -65,10 +68,11 @@ def _by_reference(rows: Records, reference: Reference, mix: ClassMix) -> np.ndar
     assert isinstance(ours, Options) and isinstance(theirs, Options) and reference.rows.label is not None
     places = np.array([reference.classes.index(name) for name in class_names(rows)])
     answers, labels, even = places[ours.answers], reference.rows.label.astype(int), np.ones(len(rows))
-    residuals = np.eye(len(places))[labels] - _at_mix(mix.reference, mix)
+    classes = np.arange(len(places))[:, None]  # comparing with it keeps each matrix stored by column
+    residuals = (classes == labels).T - mix.reference * mix.ratios / (mix.reference @ mix.ratios)[:, None]
     correction, size = _means(residuals, theirs.answers, mix.ratios[labels] + 0.01)
-    rates = _means(_at_mix(mix.target, mix), answers, even)[0] + correction * size / (size + 5)
-    own = answers[:, None] == np.arange(len(places))
+    rates = _means(mix.scores * mix.ratios, answers, even)[0] + correction * size / (size + 5)
+    own = (classes == answers).T
     return np.array([rates, size, [_sd_from_mix(mix, own), _sd_from_mix(mix, ~own)]])[:, :, places]
 
 # %% ../../../nbs/api/accuracy/estimator/classes.ipynb #2ad728d6
@@ -86,8 +90,7 @@ def _mean_probabilities(options: Options) -> np.ndarray:
     "Each class's mean probability in the rows that answer it, and in the others."
     logprobs, answers = options.logprobs, options.answers
     sums = sum(_sums(np.exp(logprobs[rows]), answers[rows]) for rows in row_blocks(*logprobs.shape))
-    answered = np.bincount(answers[answers >= 0], minlength=logprobs.shape[1])
-    return sums / np.array([answered, len(answers) - answered]).clip(min=1e-12)
+    return sums / _counts(answers, logprobs.shape[1]).clip(min=1e-12)
 
 # %% ../../../nbs/api/accuracy/estimator/classes.ipynb #3302bec7
 def _prior_rates(found: Assessment, counts: np.ndarray, accuracy: float) -> tuple[np.ndarray, ...]:
@@ -110,9 +113,8 @@ def _prior_rates(found: Assessment, counts: np.ndarray, accuracy: float) -> tupl
     return rates, (smooth * (1 - smooth) / variance).clip(min=1), correlation
 
 # %% ../../../nbs/api/accuracy/estimator/classes.ipynb #89ff3e0e
-def _true_classes(rows: Records, answers: np.ndarray, width: int) -> np.ndarray:
+def _true_classes(label: np.ndarray, score: np.ndarray, answers: np.ndarray, width: int) -> np.ndarray:
     "Each row's true class, or NaN where neither its label nor its score tells it."
-    score, label = rows.score, np.full(len(rows), np.nan) if rows.label is None else rows.label
     label = np.where(np.isnan(label) & (score == 1), answers, label)
     if width == 2:
         label = np.where(np.isnan(label) & (score == 0) & (answers >= 0), 1 - answers, label)
@@ -122,14 +124,16 @@ def _true_classes(rows: Records, answers: np.ndarray, width: int) -> np.ndarray:
 def _members(rows: Records, answers: np.ndarray, width: int, weights: np.ndarray) -> np.ndarray:
     "Sums of `weights`, split as in `_sums`: of each class's known members, and of all rows that could tell."
     known = ~np.isnan(rows.score)
-    label, answers = _true_classes(rows, answers, width)[known], answers[known]
+    score, answers = rows.score[known], answers[known]
+    given = np.full(len(score), np.nan) if rows.label is None else rows.label[known]
+    label = _true_classes(given, score, answers, width)
 
     def by_class(classes: np.ndarray, values: np.ndarray) -> np.ndarray:
         return 1.0 * np.bincount(classes[classes >= 0].astype(int), values[classes >= 0], width)
 
     answered, nothing = by_class(answers, weights), np.zeros(width)
     if np.isnan(label).any():
-        return np.array([[by_class(answers, weights * rows.score[known]), nothing], [answered, nothing]])
+        return np.array([[by_class(answers, weights * score), nothing], [answered, nothing]])
     hits, misses = (by_class(label, weights * each) for each in (label == answers, label != answers))
     return np.array([[hits, misses], [answered, weights.sum() - answered]])
 
@@ -151,12 +155,15 @@ def _drawn_counts(
 def _table(
     rows: Records, values: dict[str, np.ndarray], draws: dict[str, np.ndarray], level: float
 ) -> pd.DataFrame:
-    columns: dict[str, np.ndarray] = {}
-    for name, value in values.items():
-        with warnings.catch_warnings(action="ignore"):  # a class that is never answered has no precision
-            low, high = np.nanquantile(draws[name], [(1 - level) / 2, (1 + level) / 2], axis=0)
-        columns |= {name: value, f"{name}_low": np.fmin(low, value), f"{name}_high": np.fmax(high, value)}
-    return pd.DataFrame(columns, pd.Index(written_classes(rows), name="class"))
+    value, drawn = np.array(list(values.values())), np.array(list(draws.values()))
+    quantile = np.nanquantile if np.isnan(drawn).any() else np.quantile  # the second is far quicker
+    with warnings.catch_warnings(action="ignore"):  # a class that is never answered has no precision
+        low, high = quantile(drawn, [(1 - level) / 2, (1 + level) / 2], axis=1)
+    cells = np.stack([value, np.fmin(low, value), np.fmax(high, value)], axis=1)
+    columns = [f"{name}{end}" for name in values for end in ("", "_low", "_high")]
+    return pd.DataFrame(
+        cells.reshape(len(columns), -1).T, pd.Index(written_classes(rows), name="class"), columns
+    )
 
 # %% ../../../nbs/api/accuracy/estimator/classes.ipynb #554027ef
 def class_metrics(
@@ -166,8 +173,7 @@ def class_metrics(
     if not isinstance(rows.evidence, Options) or not rows.evidence.usable.any():
         raise NotApplicable(f"{rows.name}: --per-class needs a probability for each class, as in prob_spam.")
     answers, width, known = rows.evidence.answers, len(class_names(rows)), ~np.isnan(rows.score)
-    answered = np.bincount(answers[answers >= 0], minlength=width)
-    counts = np.array([answered, len(rows) - answered])
+    counts = _counts(answers, width)
     sure, told = _members(rows, answers, width, np.ones(known.sum()))
     unknown = counts - told
     if found is None:
@@ -188,5 +194,5 @@ def class_metrics(
             rates = np.array([*map(_with_total, rates, unknown, left)])
         expected = sure + rates * unknown
         drawn = sure[:, None] + _drawn_counts(rates, size, correlation, unknown, seed)
-    values, draws = (_metrics(each[0], each[1], answered, len(rows)) for each in (expected, drawn))
+    values, draws = (_metrics(each[0], each[1], counts[0], len(rows)) for each in (expected, drawn))
     return _table(rows, values, draws, level)

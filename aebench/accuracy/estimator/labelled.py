@@ -19,6 +19,20 @@ from ...records.table import Records
 _RARELY = 0.001  # how often a random sample is taken for one that is not
 
 
+def _unlike_in_groups(table: Table, known: np.ndarray) -> bool:
+    "Pearson's test of whether the `known` rows are spread over the groups as the others are."
+    codes, names = table.distinct("group")
+    if len(names) < 2:
+        return False
+    texts = [None if pd.isna(name) is True else str(name) for name in names]
+    groups = pd.factorize(np.array(texts, object), use_na_sentinel=False)[0][codes]
+    expected = np.bincount(groups) * known.mean()
+    groups = np.where(expected[groups] < 2, len(expected), groups)  # small groups count as one
+    expected, seen = np.bincount(groups) * known.mean(), np.bincount(groups, known)
+    statistic = ((seen - expected)[expected > 0] ** 2 / expected[expected > 0]).sum() / (~known).mean()
+    return bool(chdtrc(max((expected > 0).sum() - 1, 1), statistic) < _RARELY)
+
+
 def unlike_the_rest(target: Records, signals: np.ndarray) -> str:
     "What the labelled rows differ in from the others, by more than chance would give; or nothing."
     known = ~np.isnan(target.score)
@@ -26,17 +40,7 @@ def unlike_the_rest(target: Records, signals: np.ndarray) -> str:
         return ""
     if signals.size and distance(signals[known], signals[~known], np.ones((~known).sum()), _RARELY):
         return "their signals"
-    if target.table.has("group"):
-        codes, names = target.table.distinct("group")
-        texts = [None if pd.isna(name) is True else str(name) for name in names]
-        groups = pd.factorize(np.array(texts, object), use_na_sentinel=False)[0][codes]
-        expected = np.bincount(groups) * known.mean()
-        groups = np.where(expected[groups] < 2, len(expected), groups)  # small groups count as one
-        expected, seen = np.bincount(groups) * known.mean(), np.bincount(groups, known)
-        statistic = ((seen - expected)[expected > 0] ** 2 / expected[expected > 0]).sum() / (~known).mean()
-        if chdtrc(max((expected > 0).sum() - 1, 1), statistic) < _RARELY:
-            return "their groups"
-    return ""
+    return "their groups" if target.table.has("group") and _unlike_in_groups(target.table, known) else ""
 
 # %% ../../../nbs/api/accuracy/estimator/labelled.ipynb #cf707767
 def _out_of_turn(table: Table, known: np.ndarray) -> np.ndarray:

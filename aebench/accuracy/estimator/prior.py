@@ -65,8 +65,8 @@ def posterior(prior: Prior | None, level: float, mean: float = 0.5, size: float 
         return Interval(*ends.clip(0, 1).tolist())
     near_prior = prior.centre + _STEPS * np.where(_STEPS < 0, prior.below, prior.above)
     near_labels = mean + _STEPS * np.sqrt((right + 1) * (wrong + 1) / (size + 2) ** 3)
-    grid = np.unique(np.r_[0, near_prior, near_labels, 1].clip(0, 1).round(12))
+    grid = np.unique(np.concatenate([[0, 1], near_prior, near_labels]).clip(0, 1).round(12))
     middles = (grid[1:] + grid[:-1]) / 2
     fit = xlogy(right, middles) + xlog1py(wrong, -middles)
-    mass = np.r_[0, np.cumsum(prior.masses(grid, min(size / 3000, 0.04)) * np.exp(fit - fit.max()))]
+    mass = np.append(0, prior.masses(grid, min(size / 3000, 0.04)) * np.exp(fit - fit.max())).cumsum()
     return Interval(*np.interp(_tails(level), mass / mass[-1], grid).tolist())

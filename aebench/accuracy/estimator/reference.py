@@ -110,10 +110,14 @@ class ClassMix:
         return float(1 + weighting * len(self.target) / len(self.reference))
 
     @cached_property
+    def scores(self) -> np.ndarray:
+        "The gradient of each target row's log-likelihood with respect to the `ratios`."
+        return self.target / (self.target @ self.ratios)[:, None]
+
+    @cached_property
     def covariance(self) -> np.ndarray:
         "Of the `ratios`: the inverse of their Fisher information."
-        scores = self.target / (self.target @ self.ratios)[:, None]
-        return np.linalg.inv(scores.T @ scores + 1e-3 * np.eye(len(self.ratios))) * self._inflation
+        return np.linalg.inv(self.scores.T @ self.scores + 1e-3 * np.eye(len(self.ratios))) * self._inflation
 
     @property
     def changed(self) -> bool:

@@ -38,10 +38,6 @@ class Signal:
     summary: Summary  # of the rows that have it
     caveat: str = ""  # a warning for when no label, here or in a reference, can check this signal
     notes: list[str] = field(default_factory=list)  # on how it was read
-    odds: np.ndarray | None = None  # each row's log-odds of being right, if not half those of its value
-
-    def take(self, rows: np.ndarray) -> "Signal":
-        return replace(self, values=self.values[rows], odds=None if self.odds is None else self.odds[rows])
 
 
 def log_odds(probabilities: np.ndarray) -> np.ndarray:
@@ -99,19 +95,15 @@ def model_scores(outputs: Outputs) -> Signal | None:
     rows = records if usable.all() else records.keeping([]).take(usable)
     values, caveat = np.full(len(records), np.nan), ""
     values[usable] = sure = top_probability(rows)
-    odds = None
     if rows.generated:
         summary, caveat = Summary("tokens", 0, {"constant": 1, "confidence": sure.mean()}), _GENERATED
     elif (sure > 0.999).mean() > 0.6:
         summary, caveat = _saturated(rows, sure, outputs.balance), SATURATED
     elif isinstance(rows.evidence, Options):
         summary = summarise_options(rows, outputs.balance)
-        if summary.kind == "letters":
-            odds = np.zeros(len(records))
-            odds[usable] = log_odds(debiased_confidence(rows.evidence))
     else:
         summary = _lone_confidence(sure)
-    return Signal(values, summary, caveat, odds=odds)
+    return Signal(values, summary, caveat)
 
 # %% ../../../nbs/api/accuracy/estimator/signals.ipynb #04577bc9
 _OVERCONFIDENT = "A stated confidence is taken at its word, and on hard tasks it is far too high."
@@ -232,9 +224,12 @@ class Signals:
 
     def odds(self) -> np.ndarray:
         "Each row's log-odds of being right, up to a constant. A signal's own are too extreme, so are halved."
-        halved = log_odds(self.matrix(list(self.found)).clip(0.005, 0.995)).T / 2
-        pairs = zip(self.found.values(), halved, strict=True)
-        return np.mean([half if signal.odds is None else signal.odds for signal, half in pairs], axis=0)
+        odds = log_odds(self.matrix(list(self.found)).clip(0.005, 0.995)).T / 2
+        for place, signal in enumerate(self.found.values()):
+            if signal.summary.kind == "letters" and isinstance(options := self.rows.evidence, Options):
+                usable, odds[place] = ~np.isnan(signal.values), 0
+                odds[place, usable] = log_odds(debiased_confidence(options.take(usable)))
+        return odds.mean(axis=0)
 
 # %% ../../../nbs/api/accuracy/estimator/signals.ipynb #273d29fb
 def _blank(records: Records) -> np.ndarray:
@@ -256,5 +251,6 @@ def read_signals(outputs: Outputs) -> Signals:
     for signal in found.values():
         some |= ~np.isnan(signal.values)
     read[~blank] = some
-    found = {name: signal.take(some) for name, signal in found.items()}
+    if not some.all():
+        found = {name: replace(signal, values=signal.values[some]) for name, signal in found.items()}
     return Signals(outputs.take(some).records, found, read, blank)

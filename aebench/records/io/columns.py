@@ -181,6 +181,9 @@ class Table:
             return True
         return not all(map(is_blank, self.distinct(column)[1] if cells.ndim == 1 else np.ravel(cells)))
 
+    def column_names(self) -> list[str]:
+        return self.frame.columns.tolist()
+
     def filled_columns(self) -> str:
         "The names of the columns that hold anything, for a message."
         return f"{', '.join(filter(self.has, dict.fromkeys(self.frame.columns))):.300}"
@@ -249,7 +252,9 @@ class Table:
 # %% ../../../nbs/api/records/io/columns.ipynb #14be5b7e
 def key_text(cell: Any) -> str:
     "Day 1 is one group as 1 and as 1.0, and so is a date with and without its midnight."
-    return re.sub(r"^(-?\d+)\.0+$|^(\d{4}-\d\d-\d\d)[ T]00:00:00$", r"\1\2", to_text(cell))
+    if not (text := to_text(cell)).endswith("0"):
+        return text
+    return re.sub(r"^(-?\d+)\.0+$|^(\d{4}-\d\d-\d\d)[ T]00:00:00$", r"\1\2", text)
 
 
 def group_codes(table: Table, by: str, taken: Container[str] = ()) -> tuple[np.ndarray, list[str]]:
