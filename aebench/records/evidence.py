@@ -69,9 +69,8 @@ WIDE = re.compile(rf"(logit|logprob|prob)_(?!(?:{_SUMMARIES})$)(.+)")
 def _argmax(matrix: np.ndarray) -> np.ndarray:
     "`matrix.argmax(axis=1)`, which is slow on a tall matrix that is stored by column."
     from_end = np.arange(matrix.shape[1], 0, -1, dtype="int16")  # MAX_OPTIONS fits
-    return matrix.shape[1] - ((matrix == matrix.max(axis=1, keepdims=True)) * from_end).max(axis=1).astype(
-        int
-    )
+    is_highest = matrix == matrix.max(axis=1, keepdims=True)
+    return matrix.shape[1] - (is_highest * from_end).max(axis=1).astype(int)
 
 
 @dataclass

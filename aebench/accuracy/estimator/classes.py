@@ -161,9 +161,8 @@ def _table(
         low, high = quantile(drawn, [(1 - level) / 2, (1 + level) / 2], axis=1)
     cells = np.stack([value, np.fmin(low, value), np.fmax(high, value)], axis=1)
     columns = [f"{name}{end}" for name in values for end in ("", "_low", "_high")]
-    return pd.DataFrame(
-        cells.reshape(len(columns), -1).T, pd.Index(written_classes(rows), name="class"), columns
-    )
+    classes = pd.Index(written_classes(rows), name="class")
+    return pd.DataFrame(cells.reshape(len(columns), -1).T, classes, columns)
 
 # %% ../../../nbs/api/accuracy/estimator/classes.ipynb #554027ef
 def class_metrics(

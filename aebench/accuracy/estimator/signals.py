@@ -223,7 +223,7 @@ class Signals:
         return columns.T
 
     def odds(self) -> np.ndarray:
-        "Each row's log-odds of being right, up to a constant. A signal's own are too extreme, so are halved."
+        "Each row's log-odds of being right, up to a constant."
         odds = log_odds(self.matrix(list(self.found)).clip(0.005, 0.995)).T / 2
         for place, signal in enumerate(self.found.values()):
             if signal.summary.kind == "letters" and isinstance(options := self.rows.evidence, Options):
