@@ -101,10 +101,13 @@ def generate(
 # %% ../../../nbs/api/collect/local/decoding.ipynb #57855dd1
 def sample_tokens(logprobs: torch.Tensor, uniforms: Sequence[float], temperature: float) -> Tokens:
     "A token for each row."
-    ends = logprobs.cpu().to(torch.float64, copy=True)  # worked on in place: it has the vocabulary's width
-    ends.sub_(ends.amax(-1, keepdim=True)).div_(temperature).exp_().cumsum_(-1)
-    points = torch.tensor(uniforms, dtype=torch.float64)[:, None] * ends[:, -1:]
-    return torch.searchsorted(ends, points, right=True)[:, 0].clamp(max=ends.shape[1] - 1).tolist()
+    tokens, shares = [], torch.tensor(uniforms, dtype=torch.float64)[:, None]
+    for rows, share in zip(logprobs.cpu().split(8), shares.split(8), strict=True):  # 8 rows fit in the cache
+        ends = rows.to(torch.float64, copy=True)
+        ends.sub_(ends.amax(-1, keepdim=True)).div_(temperature).exp_().cumsum_(-1)
+        chosen = torch.searchsorted(ends, share * ends[:, -1:], right=True)
+        tokens += chosen[:, 0].clamp(max=ends.shape[1] - 1).tolist()
+    return tokens
 
 # %% ../../../nbs/api/collect/local/decoding.ipynb #83e3b9b9
 @torch.inference_mode()
