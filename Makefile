@@ -46,9 +46,9 @@ fresh: .venv/dev
 	(cd "$$copy" && $(EXPORT)) && diff -r -x __pycache__ -x py.typed "$$copy/aebench" aebench || \
 	{ echo "The package is stale: run 'make export'." >&2; exit 1; }
 
-# Every notebook. pytest runs the paper notebooks again, through papermill, on a smaller study.
+# The library's notebooks. pytest runs the others, and compares their results with the committed ones.
 notebooks: .venv/dev
-	OMP_NUM_THREADS=1 $(BIN)/nbdev-test
+	OMP_NUM_THREADS=1 $(BIN)/nbdev-test nbs/api
 
 # The tests of --base-url start a llama.cpp server, and are skipped without conda to install it.
 pytest: .venv/dev $(if $(MAMBA),.tools/llama/ready)

@@ -9,7 +9,6 @@ __all__ = ['app', 'Seed', 'Columns', 'Level', 'Report', 'Json', 'Target', 'Refer
 
 # %% ../nbs/api/cli.ipynb #719feddc
 import json
-import logging
 import sys
 import traceback
 import warnings
@@ -121,7 +120,6 @@ def reproduce(
     "Regenerate the papers' tables and figures."
     from aebench.report import driver
 
-    logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # Ctrl-C would log the abandoned cell in full
     print(*(paths := driver.reproduce(study, only or (), profile, out, seed)), sep="\n")
     if paths:
         first = [path.name for path in paths if path.name in ("verdicts.png", "table3.png", "knowledge.png")]

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
-from scipy.linalg.blas import sger
+from scipy.linalg.blas import saxpy, sger
 from scipy.special import expit
 
 # %% ../../nbs/api/capability/mlp.ipynb #b7787a17
@@ -46,30 +46,34 @@ def gradients(layers: Layers, x: np.ndarray, y: float) -> list[tuple[np.ndarray,
     return list(zip(slopes, inputs, strict=True))
 
 # %% ../../nbs/api/capability/mlp.ipynb #b51cbc69
-_ROWS = 32
+_ROWS, _BETAS = 64, np.array([0.9, 0.999])
 
 
 class Adam:
-    "The optimiser of one layer."
+    "The optimiser of one layer. Its running means are `m` and `v`, each times its entry in `decay`."
 
     def __init__(self, layer: np.ndarray) -> None:
-        self.layer, self.m, self.v, self.steps = layer, np.zeros_like(layer), np.zeros_like(layer), 0
+        self.layer, self.m, self.v = layer, np.zeros_like(layer), np.zeros_like(layer)
+        self.decay, self.steps = np.ones(2), 0
 
     def step(self, slopes: np.ndarray, inputs: np.ndarray, rate: float) -> None:
         self.steps += 1
-        m_scale, v_scale = 1 - 0.9**self.steps, (1 - 0.999**self.steps) ** 0.5
+        self.decay *= _BETAS
+        if self.steps % 100 == 0:
+            self.m *= self.decay[0]
+            self.v *= self.decay[1]
+            self.decay[:] = 1
+        m_share, v_share = (1 - _BETAS) / self.decay
+        m_hat, v_hat = map(float, self.decay / (1 - _BETAS**self.steps))  # the factors that give the hats
         squares, count = inputs**2, max(_ROWS, _ROWS * WIDTH // len(inputs))
         for rows in (slice(start, start + count) for start in range(0, len(slopes), count)):
             m, v = self.m[rows], self.v[rows]
-            m *= 0.9
-            v *= 0.999
-            sger(0.1, inputs, slopes[rows], a=m.T, overwrite_a=True)
-            sger(0.001, squares, slopes[rows] ** 2, a=v.T, overwrite_a=True)
+            sger(m_share, inputs, slopes[rows], a=m.T, overwrite_a=True)
+            sger(v_share, squares, slopes[rows] ** 2, a=v.T, overwrite_a=True)
             move = np.sqrt(v)
-            move += 1e-8 * v_scale
+            move += 1e-8 / v_hat**0.5
             np.divide(m, move, out=move)
-            move *= rate * v_scale / m_scale
-            self.layer[rows] -= move
+            saxpy(move.ravel(), self.layer[rows].ravel(), a=-rate * m_hat / v_hat**0.5)
 
 # %% ../../nbs/api/capability/mlp.ipynb #7366c689
 class Network:

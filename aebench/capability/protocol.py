@@ -9,7 +9,7 @@ __all__ = ['PROFILES', 'Row', 'SUBSETS', 'Profile', 'get_profile', 'correlation'
 # %% ../../nbs/api/capability/protocol.ipynb #7450a2d6
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -148,14 +148,6 @@ def _case_rows(
         rows += _saved(checkpoints if is_papers(name) else None, key, compute)
     return [row for row in rows if shift or row["target"] == source.dataset]
 
-# %% ../../nbs/api/capability/protocol.ipynb #38efaa4f
-def _with_groups(study: Study) -> list[tuple[Case, list[Case]]]:
-    "Each case, and its model's cases of the same task type."
-    groups: dict[tuple[str, str, str], list[Case]] = {}
-    for case in study.cases:
-        groups.setdefault((case.collection, case.model, case.task), []).append(case)
-    return [(case, groups[case.collection, case.model, case.task]) for case in study.cases]
-
 # %% ../../nbs/api/capability/protocol.ipynb #a7b43ead
 def _registries() -> list[dict[str, Any]]:
     return [FEATURES, OPTIONAL_FEATURES, REGRESSORS, DIRECT, BEYOND]
@@ -168,13 +160,21 @@ def _in_worker(entries: list[dict[str, Any]], function: Callable[..., list[Row]]
     return function(*job)
 
 
-def _gather(function: Callable[..., list[Row]], jobs: Iterable[tuple[Any, ...]]) -> pd.DataFrame:
-    jobs = list(jobs)
+def _gather(function: Callable[..., list[Row]], jobs: Sequence[tuple[Any, ...]]) -> pd.DataFrame:
     parts = Parallel(n_jobs=min(cpu_count(), 4, len(jobs) or 1), max_nbytes=None)(
         delayed(_in_worker)(_registries(), function, *job) for job in jobs
     )
     get_reusable_executor(reuse=True).shutdown()  # idle workers would keep their memory for five minutes
     return pd.DataFrame([row for part in parts for row in part])
+
+# %% ../../nbs/api/capability/protocol.ipynb #f7cd2cc5
+def _each_case(study: Study, names: Sequence[str], *how: Any) -> pd.DataFrame:
+    "`_case_rows` for each case, with its model's cases of the same task type."
+    groups: dict[tuple[str, str, str], list[Case]] = {}
+    for case in study.cases:
+        groups.setdefault((case.collection, case.model, case.task), []).append(case)
+    jobs = [(names, case, groups[case.collection, case.model, case.task], *how) for case in study.cases]
+    return _gather(_case_rows, jobs)
 
 # %% ../../nbs/api/capability/protocol.ipynb #66d96ab0
 def same_dataset(
@@ -186,9 +186,7 @@ def same_dataset(
 ) -> pd.DataFrame:
     "The errors of `methods`, by default all with a single feature, on each case's own test pool."
     names = methods or method_names()
-    results = _gather(
-        _case_rows, ((names, *each, False, profile, seed, checkpoints) for each in _with_groups(study))
-    )
+    results = _each_case(study, names, False, profile, seed, checkpoints)
     return results.reindex(columns=[*results.columns.difference(["r", "p"], sort=False), "r", "p"])
 
 # %% ../../nbs/api/capability/protocol.ipynb #69568ce9
@@ -223,7 +221,7 @@ def combined_features(
     study: Study, profile: Profile, seed: int = 0, checkpoints: Path | None = None
 ) -> pd.DataFrame:
     "The errors of `avg_train` and of every subset of the paper's features, in the `paper` variant."
-    return _gather(_saved_subset_rows, ((case, profile, seed, checkpoints) for case in study.cases))
+    return _gather(_saved_subset_rows, [(case, profile, seed, checkpoints) for case in study.cases])
 
 # %% ../../nbs/api/capability/protocol.ipynb #c026fef9
 def other_datasets(
@@ -235,6 +233,4 @@ def other_datasets(
 ) -> pd.DataFrame:
     "The errors of `methods` fitted on each case, on it and on every case of the same model and task type."
     names = methods or method_names(["conf_count_0.7", "conf_count_0.9"])
-    return _gather(
-        _case_rows, ((names, *each, True, profile, seed, checkpoints) for each in _with_groups(study))
-    )
+    return _each_case(study, names, True, profile, seed, checkpoints)

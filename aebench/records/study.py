@@ -48,7 +48,7 @@ class Case:
     model: str
     dataset: str
     records: Records
-    featured: bool = True  # gets figures of its own, and the slow meta-models even in the quick profile
+    featured: bool = True  # gets figures of its own, and the slow meta-models
 
     @property
     def task(self) -> str:

@@ -81,6 +81,8 @@ def expand_tally(table: Table) -> Table:
 # %% ../../nbs/api/records/tallies.ipynb #c0bafab4
 def _whole_numbers(cells: pd.Series) -> pd.Series | None:
     "The first thousand `cells`, if they are all whole numbers."
+    if len(cells) and not str(cells.iloc[0]).strip()[:1].isdigit():  # embeddings are slow to print
+        return None
     texts = cells.iloc[:1000].astype(str).str.strip()
     return texts.astype(float) if texts.str.fullmatch(r"\d+(\.0)?").all() else None
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import t
+from scipy.special import stdtrit
 
 # %% ../../nbs/api/report/bootstrap.ipynb #ab19054c
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def over_splits(values: np.ndarray) -> Interval:
     "The mean of a value over the splits of one dataset."
     if len(values) < 2:
         return Interval(float(values[0]) if len(values) else np.nan)
-    half = t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
+    half = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values))
     return Interval(values.mean(), values.mean() - half, values.mean() + half)
 
 # %% ../../nbs/api/report/bootstrap.ipynb #e1ed5fb2

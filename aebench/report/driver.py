@@ -15,10 +15,12 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import count, groupby
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
+
+from joblib import Parallel, cpu_count, delayed
 
 from ..capability.protocol import get_profile
 from ..errors import InputError, NotebookFailed, check_seed, unknown
@@ -36,10 +38,14 @@ _ON_RECORDS = ["datasets", "rq1", "rq2", "rq3", "verdicts", "beyond"]
 _EXPECTED = [*_ON_RECORDS, *SETTINGS, "holdout", "knowsum_verdicts"]
 
 
+def _stage(name: str) -> int:
+    return {"rq2": 1, "rq3": 1, "verdicts": 2}.get(name, 0)
+
+
 def paper_notebooks(only: Sequence[str] = ()) -> list[Path]:
     "The notebooks called `only`, or all of them, in running order."
     found = {path.stem: path for path in resource("nbs/papers").glob("[!.]*/*.ipynb")}
-    names = sorted({*found, *_EXPECTED}, key=lambda name: (name == "verdicts", name))
+    names = sorted({*found, *_EXPECTED}, key=lambda name: (_stage(name), name != "rq1", name))
     if strange := [name for name in only if name not in names]:
         raise unknown("notebook", strange[0], names)
     chosen = [name for name in names if name in only or not only]
@@ -74,25 +80,26 @@ def _own_kernel(folder: Path) -> Iterator[None]:
     from ipykernel.kernelspec import write_kernel_spec
 
     write_kernel_spec(folder / "kernels" / "aebench", extra_arguments=["--IPKernelApp.log_level=CRITICAL"])
-    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    for name in ("papermill", "asyncio"):  # on Ctrl-C, the second would log the abandoned cell in full
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     with patch.dict(os.environ, JUPYTER_PATH=str(folder)):
         os.environ.pop("MPLBACKEND", None)
         yield
 
 # %% ../../nbs/api/report/driver.ipynb #aef1a8f3
-def _execute(notebook: Path, copy: Path, parameters: dict[str, Any], failed: Path) -> None:
+def _execute(notebook: Path, parameters: dict[str, Any], failed: Path) -> str:
+    "Run a notebook, and return its name and the time that it took."
     import papermill
 
-    print(f"{notebook.stem} ...", end=" ", file=sys.stderr, flush=True)
-    start, record = time.monotonic(), copy.with_suffix(".json")
-    record.unlink(missing_ok=True)
+    start, copy = time.monotonic(), Path(parameters["out"], notebook.name)
+    (record := copy.with_suffix(".json")).unlink(missing_ok=True)
     try:
         quiet = {"progress_bar": False, "request_save_on_cell_execute": False}
-        papermill.execute_notebook(notebook, copy, parameters, kernel_name="aebench", **quiet)
+        with _own_kernel(copy.with_suffix(".jupyter")):
+            papermill.execute_notebook(notebook, copy, parameters, kernel_name="aebench", **quiet)
         if not record.exists():
             raise RuntimeError("it stopped before run.finish()")
     except Exception as error:  # a cell's error, a dead kernel or a damaged notebook
-        print("failed", file=sys.stderr)
         kind, reason = getattr(error, "ename", type(error).__name__), getattr(error, "evalue", error)
         if kind == InputError.__name__:
             raise InputError(f"{notebook.stem}: {reason}") from error
@@ -103,7 +110,8 @@ def _execute(notebook: Path, copy: Path, parameters: dict[str, Any], failed: Pat
         raise NotebookFailed(
             f"The notebook {notebook.stem} failed: {kind}: {reason}. Earlier results are unchanged.{see}"
         ) from error
-    print(f"{time.monotonic() - start:.0f} s", file=sys.stderr)
+    failed.unlink(missing_ok=True)
+    return f"{notebook.stem}: {time.monotonic() - start:.0f} s"
 
 # %% ../../nbs/api/report/driver.ipynb #9ad9df35
 def _publish(name: str, staging: Path, out: Path, unchanged: bool) -> list[Path]:
@@ -145,19 +153,21 @@ def _write_index(folder: Path) -> None:
     (folder / "README.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 # %% ../../nbs/api/report/driver.ipynb #1697c553
-def _run_staged(
-    notebooks: list[Path], parameters: dict[str, Any], folder: Path, places: dict[str, Path]
-) -> None:
-    staging = Path(parameters["out"])
-    if earlier := places.get("verdicts"):
-        for path in [*earlier.glob("rq?.json"), *earlier.glob("rq?_verdicts.csv")]:
-            shutil.copy(path, staging)
-    with _own_kernel(staging):
-        for number, notebook in enumerate(notebooks, start=1):
-            print(f"[{number}/{len(notebooks)}]", end=" ", file=sys.stderr)
-            failed = folder / "notebooks" / f"{notebook.stem}.failed.ipynb"
-            _execute(notebook, staging / notebook.name, parameters, failed)
-            failed.unlink(missing_ok=True)
+def _run_staged(notebooks: list[Path], parameters: dict[str, Any], executed: Path) -> None:
+    numbers = count(1)
+    for _, stage in groupby(notebooks, lambda notebook: _stage(notebook.stem)):
+        paths = list(stage)
+        print(f"Running {', '.join(path.stem for path in paths)} ...", file=sys.stderr, flush=True)
+        pool = Parallel(min(cpu_count(), 4, len(paths)), batch_size=1, return_as="generator_unordered")
+        jobs = (delayed(_execute)(path, parameters, executed / f"{path.stem}.failed.ipynb") for path in paths)
+        for finished in pool(jobs):
+            print(f"[{next(numbers)}/{len(notebooks)}] {finished}", file=sys.stderr, flush=True)
+
+# %% ../../nbs/api/report/driver.ipynb #b7658699
+def _copy_earlier_verdicts(earlier: Path, staging: Path) -> None:
+    "`verdicts` may run alone, on the results of an earlier run."
+    for path in [*earlier.glob("rq?.json"), *earlier.glob("rq?_verdicts.csv")]:
+        shutil.copy(path, staging)
 
 # %% ../../nbs/api/report/driver.ipynb #2934c0da
 def reproduce(
@@ -191,7 +201,9 @@ def reproduce(
         staging.mkdir()
         try:
             parameters = {"study": str(source), "profile": profile, "seed": seed, "out": str(staging)}
-            _run_staged(notebooks, parameters, folder, places)
+            if "verdicts" in places:
+                _copy_earlier_verdicts(places["verdicts"], staging)
+            _run_staged(notebooks, parameters, folder.resolve() / "notebooks")
             written = _publish_all(places, staging, committed)
         finally:
             shutil.rmtree(staging, ignore_errors=True)

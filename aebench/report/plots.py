@@ -48,8 +48,7 @@ def plain_log_ticks(axis: Any) -> None:
 # %% ../../nbs/api/report/plots.ipynb #c63043cf
 def _heat_map(ax: Axes, values: pd.DataFrame, texts: pd.DataFrame, norm: LogNorm) -> None:
     shades = values.clip(lower=norm.vmin)
-    look = {"cmap": "YlGnBu", "linewidths": 0.5, "xticklabels": True, "yticklabels": True}
-    sns.heatmap(shades, norm=norm, cbar=False, ax=ax, **look)
+    ax.pcolormesh(shades.to_numpy(float), norm=norm, cmap="YlGnBu", edgecolor="white", linewidth=0.5)
     for (row, column), text in np.ndenumerate(texts.to_numpy()):
         shade = shades.iat[row, column]
         colour = GREY if np.isnan(shade) else "white" if norm(shade) > 0.62 else "black"
@@ -57,9 +56,12 @@ def _heat_map(ax: Axes, values: pd.DataFrame, texts: pd.DataFrame, norm: LogNorm
             column + 0.5, row + 0.5, text, ha="center", va="center", size=8, color=colour, in_layout=False
         )
     ax.grid(False)
-    ax.set(xlabel=values.columns.name or "", ylabel=values.index.name or "")
-    plt.setp(ax.get_xticklabels(), rotation=35, ha="right", rotation_mode="anchor")
-    plt.setp(ax.get_yticklabels(), rotation=0)
+    ax.set(xlabel=values.columns.name or "", ylabel=values.index.name or "", frame_on=False)
+    ax.set_xticks(
+        np.arange(values.shape[1]) + 0.5, values.columns, rotation=35, ha="right", rotation_mode="anchor"
+    )
+    ax.set_yticks(np.arange(len(values)) + 0.5, values.index)
+    ax.invert_yaxis()
 
 
 def heat_maps(

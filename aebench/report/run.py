@@ -16,7 +16,7 @@ from urllib.parse import quote
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from IPython.display import Markdown, display
+from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
 
 import aebench
@@ -38,6 +38,15 @@ def _default_folder(notebook: str, study: str, profile: str, seed: int) -> Path:
     return folder.joinpath(
         *(path.parent.name for path in resource("nbs/papers").glob(f"[!.]*/{notebook}.ipynb"))
     )
+
+# %% ../../nbs/api/report/run.ipynb #2e4580f3
+def _lay_out_once(figure: Figure) -> None:
+    "Fix a figure's layout, which matplotlib would otherwise work out twice for each file."
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        engine.execute(figure)  # legends and colour bars settle on a second pass
+    with plt.rc_context({"figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
 
 # %% ../../nbs/api/report/run.ipynb #b876c71c
 class Output:
@@ -72,11 +81,13 @@ class Output:
         "Show some figures, and save each as PNG and PDF. Where there are several, each name gets its key."
         for key, figure in figures.items():
             stem = name if len(figures) == 1 else f"{name}_{re.sub(r'[^A-Za-z0-9.-]+', '_', key)}"
+            _lay_out_once(figure)
             for kind, metadata in {"png": {"Software": None}, "pdf": {"CreationDate": None}}.items():
                 with atomic_write(self.folder / f"{stem}.{kind}") as draft:
                     figure.savefig(draft, format=kind, dpi=110, metadata=metadata)
                 self.files.append(f"{stem}.{kind}")
-        plt.show()
+            plt.close(figure)
+            display(Image((self.folder / f"{stem}.png").read_bytes()))
 
     def finish(self) -> None:
         "Record what was written, and from what."

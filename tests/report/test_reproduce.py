@@ -5,10 +5,12 @@ import os
 import shutil
 import signal
 import subprocess
+from contextlib import suppress
 
 import nbformat
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 import aebench
@@ -163,6 +165,24 @@ def test_a_failing_notebook_leaves_results_whole(results, copy, tmp_path, monkey
     with pytest.raises(NotebookFailed, match=f"datasets failed.*{reason}"):
         aebench.reproduce("bundled", out=copy)
     assert contents(copy) == contents(results)
+
+
+def test_a_failing_notebook_stops_the_one_beside_it(tmp_path, monkeypatch):
+    mark = str(tmp_path / "pid")
+    cells = {
+        "fails": f"while not os.path.islink({mark!r}): time.sleep(0.05)\n1 / 0",
+        "waits": f"os.symlink(str(os.getpid()), {mark!r}); time.sleep(600)",
+    }
+    for name, code in cells.items():
+        notebook = nbformat.read(resource("nbs/papers/aebench/datasets.ipynb"), as_version=4)
+        notebook.cells = [nbformat.v4.new_code_cell(f"import os, time\n{code}")]
+        nbformat.write(notebook, tmp_path / f"{name}.ipynb")
+    monkeypatch.setattr(driver, "paper_notebooks", lambda _: sorted(tmp_path.glob("*.ipynb")))
+    monkeypatch.setattr(driver, "cpu_count", lambda: 2)
+    with pytest.raises(NotebookFailed, match="fails failed: ZeroDivisionError"):
+        aebench.reproduce("bundled", out=tmp_path / "out")
+    with suppress(psutil.NoSuchProcess):
+        assert psutil.Process(int((tmp_path / "pid").readlink().name)).status() == psutil.STATUS_ZOMBIE
 
 
 def test_one_dataset_of_bare_confidences(tmp_path, bundled):

@@ -97,15 +97,6 @@ def test_the_interval_holds_on_the_bundled_series():
     assert rows.groupby("t")["covered"].mean().min() >= 0.8
 
 
-def test_knowsums_committed_tables_are_what_the_notebooks_write(cli, tmp_path):
-    cli("reproduce", "--only", *SETTINGS, "knowsum_verdicts", "holdout", "--out", tmp_path)
-    assert len(tables := list(tmp_path.glob("*.csv"))) == 11
-    for path in tables:
-        committed = pd.read_csv(next(resource("figures/bundled").glob(f"*/{path.name}")))
-        pd.testing.assert_frame_equal(pd.read_csv(path), committed, rtol=0.02)
-    assert all(path.stat().st_size > 10_000 for path in tmp_path.glob("*.png"))
-
-
 def test_the_public_diversity_has_one_budget_for_each_prompt(data, monkeypatch):
     answers = public_answers()
     answers["motivations"] = answers["motivations"].query("prompt == 'author' and model == 'mistral'")
