@@ -9,6 +9,7 @@ format:
     # Browsers draw MathML themselves, so the site loads nothing from elsewhere.
     html-math-method: mathml
     lightbox: true
+    filters: [prose_cells.lua]
     highlight-style: github
     grid:
       sidebar-width: 280px

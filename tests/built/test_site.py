@@ -23,13 +23,18 @@ PAGES = sorted(
 FAULTS = r"""() => {
     const main = document.querySelector("main").cloneNode(true);
     main.querySelectorAll("pre, code, math").forEach(each => each.remove());
+    const all = selector => [...document.querySelector("main").querySelectorAll(selector)];
     return {
         "is too wide": document.documentElement.scrollWidth > innerWidth,
         "has a broken image": [...document.images].some(image => !image.naturalWidth),
-        "has a picture with no alt text": [...document.querySelectorAll("main img")].some(image =>
+        "has a picture with no alt text": all("img").some(image =>
             !image.alt && !image.closest("figure")?.querySelector("figcaption")),
-        "cuts off a table": innerWidth > 1000 &&
-            [...document.querySelectorAll("main table")].some(t => t.scrollWidth > t.clientWidth + 1),
+        "cuts off a table": innerWidth > 1000 && all("table").some(t => t.scrollWidth > t.clientWidth + 1),
+        "has a picture that cannot be enlarged": all("img:not(a.lightbox > img)").length > 0,
+        "has a table or formula that cannot scroll": all("table, math[display=block]").some(each =>
+            getComputedStyle(each).overflowX !== "auto"),
+        "squeezes a sentence in a table": all("td").some(cell => cell.innerText.length > 50 &&
+            cell.offsetWidth < 10 * parseFloat(getComputedStyle(cell).fontSize)),
         "has no title": !document.querySelector("h1.title"),
         "shows raw markup": /\$[^$\n]*[\\_^][^$\n]*\$|\]\(|\{#|:::|\|-{2,}/.test(main.textContent),
         "shows a directive": /^#\|/m.test(document.querySelector("main").innerText),
@@ -76,6 +81,28 @@ def test_every_page_on_a_desktop_and_on_a_phone(page, site):
                 f"{name} {what} at {width}" for what, found in page.evaluate(FAULTS).items() if found
             ]
     assert len(PAGES) > 100 and not page.faults, "\n".join(page.faults)
+
+
+def test_table_3_and_its_picture_on_a_phone(browser, site):
+    page = browser.new_page(viewport={"width": 390, "height": 800}, is_mobile=True, has_touch=True)
+    page.route(lambda url: not url.startswith(site), lambda route: route.abort())
+    page.goto(site + "papers/aebench/rq1.html")
+    table = page.locator("#table-3 table:has(th:nth-child(8))").first
+    table.evaluate("table => table.scrollLeft = table.scrollWidth")
+    name, last = (table.locator(cell).first.bounding_box() for cell in ("td", "td:last-child"))
+    assert 0 < name["x"] < name["x"] + name["width"] < last["x"] < last["x"] + last["width"] < 390
+
+    page.tap("img[alt^='Table 3']")
+    picture, touch = page.locator(".gslide.current img"), page.context.new_cdp_session(page)
+    picture.hover()  # waits until it has stopped moving
+    for kind, spread in [("touchStart", 20), ("touchMove", 60), ("touchMove", 180)]:
+        fingers = [{"x": 195 + side * spread, "y": 400, "id": side + 1} for side in (-1, 1)]
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    page.wait_for_function(
+        "image => image.getBoundingClientRect().width > 0.9 * image.naturalWidth",
+        arg=picture.element_handle(),
+    )
+    page.close()
 
 
 def test_search_finds_a_formula(page, site):
