@@ -9,7 +9,8 @@ format:
     # Browsers draw MathML themselves, so the site loads nothing from elsewhere.
     html-math-method: mathml
     lightbox: true
-    filters: [prose_cells.lua]
+    # Any earlier, Quarto would drop the filter's classes from some tables.
+    filters: [{ path: prose_cells.lua, at: post-render }]
     highlight-style: github
     grid:
       sidebar-width: 280px

@@ -20,6 +20,7 @@ PAGES = sorted(
     for path in (ROOT / "nbs").rglob("*.ipynb")
     if ".ipynb_checkpoints" not in path.parts
 )
+PHONE = {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True}
 FAULTS = r"""() => {
     const main = document.querySelector("main").cloneNode(true);
     main.querySelectorAll("pre, code, math").forEach(each => each.remove());
@@ -50,6 +51,13 @@ def site():
         def log_message(self, *_):
             pass
 
+        def end_headers(self):
+            # The browser then loads nothing from elsewhere. Playwright's routes would turn its cache off.
+            self.send_header(
+                "Content-Security-Policy", "default-src 'self' 'unsafe-inline' 'unsafe-eval' data:"
+            )
+            super().end_headers()
+
     assert (ROOT / "_docs/index.html").exists(), "Run make docs first."
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=ROOT)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -58,18 +66,22 @@ def site():
 
 
 @pytest.fixture
-def page(browser, site):
-    """A tab that reaches nothing but the site, and keeps a list of what went wrong."""
-    tab = browser.new_page()
+def page(browser, request):
+    """A tab that keeps a list of what went wrong, such as an attempt to reach beyond the site."""
+    tab = browser.new_page(**getattr(request, "param", {}))
     tab.faults = []
-    tab.route(
-        lambda url: not url.startswith(site),
-        lambda route: (tab.faults.append(route.request.url), route.abort()),
-    )
+    tab.on("console", lambda note: "Content Security Policy" in note.text and tab.faults.append(note.text))
     tab.on("pageerror", lambda error: tab.faults.append(f"{tab.url}: {error}"))
     tab.on("response", lambda reply: reply.status < 400 or tab.faults.append(reply.url))
     yield tab
     tab.close()
+
+
+def test_a_file_from_another_address_is_refused_and_noticed(page, site):
+    page.goto(site + "index.html")
+    with pytest.raises(Exception, match="Content Security Policy"):
+        page.add_script_tag(url=site.replace("127.0.0.1", "localhost") + "site_libs/quarto-nav/quarto-nav.js")
+    assert len(page.faults) == 1
 
 
 def test_every_page_on_a_desktop_and_on_a_phone(page, site):
@@ -83,9 +95,8 @@ def test_every_page_on_a_desktop_and_on_a_phone(page, site):
     assert len(PAGES) > 100 and not page.faults, "\n".join(page.faults)
 
 
-def test_table_3_and_its_picture_on_a_phone(browser, site):
-    page = browser.new_page(viewport={"width": 390, "height": 800}, is_mobile=True, has_touch=True)
-    page.route(lambda url: not url.startswith(site), lambda route: route.abort())
+@pytest.mark.parametrize("page", [PHONE], ids=["touch"], indirect=True)
+def test_table_3_and_its_picture_on_a_phone(page, site):
     page.goto(site + "papers/aebench/rq1.html")
     table = page.locator("#table-3 table:has(th:nth-child(8))").first
     table.evaluate("table => table.scrollLeft = table.scrollWidth")
@@ -102,7 +113,6 @@ def test_table_3_and_its_picture_on_a_phone(browser, site):
         "image => image.getBoundingClientRect().width > 0.9 * image.naturalWidth",
         arg=picture.element_handle(),
     )
-    page.close()
 
 
 def test_search_finds_a_formula(page, site):
