@@ -41,12 +41,14 @@ def estimate(folder: Path) -> list[Row]:
     paths = folder / "reference.parquet", folder / "target.parquet"
     _outputs(10_000).to_parquet(paths[0])
     _outputs(10**6).drop(columns="label").to_parquet(paths[1])
+    nannyml = partial(peer, "nannyml", "nannyml_peer.py", *paths, "accuracy")
     sides = {
         "ours": partial(apart, our_estimate, *paths),
-        "NannyML CBPE": partial(peer, "nannyml", "nannyml_peer.py", *paths),
+        "NannyML CBPE, accuracy alone": nannyml,
+        "NannyML CBPE, with precision, recall and F1": partial(nannyml, "precision", "recall", "f1"),
     }
     reports = alternate(sides, 3)
-    ours, theirs = (each[0]["value"] for each in reports.values())
+    ours, theirs, _ = (each[0]["value"] for each in reports.values())
     assert abs(ours - theirs) < 0.03
     return compare(
         "estimate with per_class, 1,000,000 items", reports, f"estimates of {ours:.3f} and {theirs:.3f}"

@@ -93,7 +93,7 @@ def _evaluate(
         sets = tests if target is source else target_sets(len(target.records), tests.shape[-1], most, seed)
         try:
             fitted = fitted or method.fit_rows(source.records, training[:count])
-            errors = _mean_miss(fitted.estimate_rows(target.records, sets[:count]), target, sets[:count])
+            errors = _mean_miss(fitted.estimate_rows(target.unlabelled, sets[:count]), target, sets[:count])
             row |= {"status": "ok", "errors": errors, **correlation(fitted)}
         except NotApplicable:
             row["status"] = "not applicable"

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from .io.columns import Table, to_list, to_text
-from .labels import UNLABELLED, plain_answer
+from .labels import UNLABELLED, WITHHELD_MARKS, plain_answer
 
 # %% ../../nbs/api/records/grading.ipynb #6c590f5f
 UNANSWERABLE = "unanswerable"
@@ -97,7 +97,6 @@ def sampled_answers(table: Table) -> tuple[np.ndarray, np.ndarray]:
     return _plain(list(chain(*lists))), np.repeat(np.arange(len(lists)), list(map(len, lists)))
 
 # %% ../../nbs/api/records/grading.ipynb #eaedfdc0
-_WITHHELD = {"-1", "-100", "unlabeled", "unlabelled"}
 _TRUTH = [("true", "1"), ("false", "0")]
 
 
@@ -111,7 +110,7 @@ def by_equality(table: Table, notes: list[str]) -> np.ndarray:
     if said <= {"true", "false"} or said <= {"0", "1"}:
         labels = labels.replace({a: b for pair in _TRUTH for a, b in (pair, pair[::-1]) if b in said})
     known, classes = ~labels.isin({"", *UNLABELLED} - said).to_numpy(), len(said) <= min(50, len(table) / 4)
-    withheld = labels.isin(_WITHHELD - said).to_numpy()
+    withheld = labels.isin(WITHHELD_MARKS - said).to_numpy()
     if withheld.any() and (classes or withheld.mean() > 0.1):  # otherwise -1 may be a sum's answer
         notes.append(
             f"{table.name}: {withheld.sum():,} labels are {labels[withheld].iloc[0]}, read as unlabelled."

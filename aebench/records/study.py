@@ -11,6 +11,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +54,11 @@ class Case:
     @property
     def task(self) -> str:
         return "generation" if self.records.generated else "classification"
+
+    @cached_property
+    def unlabelled(self) -> Records:
+        "The records as a method sees its target. They are kept, so that their tokens are counted once."
+        return self.records.unlabelled()
 
     @property
     def key(self) -> dict[str, str]:

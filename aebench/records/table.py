@@ -96,6 +96,8 @@ class Records:
 
     def unlabelled(self) -> "Records":
         "The same rows, without their scores and labels."
+        if self.label is None and np.isnan(self.score).all():
+            return self  # which keeps its token counts
         return replace(self, score=np.full(len(self), np.nan), label=None)
 
     def _without(self, dropped: np.ndarray, why: str) -> "Records":

@@ -1,4 +1,4 @@
-"""NannyML's CBPE: one estimate of the target's accuracy, with its band."""
+"""NannyML's CBPE: one estimate of each of the metrics that are named, with its band."""
 
 import json
 import sys
@@ -7,7 +7,7 @@ import time
 import nannyml
 import pandas as pd
 
-reference, target = (pd.read_parquet(path) for path in sys.argv[1:])
+reference, target = (pd.read_parquet(path) for path in sys.argv[1:3])
 columns = {k: f"prob_{k}" for k in range(4)}
 for frame in (reference, target):
     frame["answer"] = frame[list(columns.values())].to_numpy().argmax(axis=1)
@@ -18,6 +18,6 @@ roles = {
     "y_true": "label",
     "problem_type": "classification_multiclass",
 }
-estimator = nannyml.CBPE(metrics=["accuracy"], chunk_number=1, **roles).fit(reference)
+estimator = nannyml.CBPE(metrics=sys.argv[3:], chunk_number=1, **roles).fit(reference)
 value = estimator.estimate(target).filter(period="analysis").to_df()["accuracy", "value"].iloc[0]
 print(json.dumps({"seconds": time.perf_counter() - start, "value": value}))

@@ -7,6 +7,7 @@ __all__ = ['class_metrics']
 
 # %% ../../../nbs/api/accuracy/estimator/classes.ipynb #1046567c
 import warnings
+from bisect import bisect
 
 import numpy as np
 import pandas as pd
@@ -78,12 +79,12 @@ def _by_reference(rows: Records, reference: Reference, mix: ClassMix) -> np.ndar
 # %% ../../../nbs/api/accuracy/estimator/classes.ipynb #2ad728d6
 def _with_total(rates: np.ndarray, counts: np.ndarray, total: float) -> np.ndarray:
     "The `rates`, with their log-odds shifted so that `counts @ rates` is `total`."
-    from scipy.optimize import brentq
-
     odds, total = logit(rates.clip(1e-6, 1 - 1e-6)), np.clip(total, 1e-6, max(counts.sum() - 1e-6, 1e-6))
     if not counts.any():
         return expit(odds)
-    return expit(odds + brentq(lambda shift: counts @ expit(odds + shift) - total, -60, 60))
+    shifts = range(-60 * 10**9, 60 * 10**9)  # in billionths; SciPy's root finders are slow to import
+    found = bisect(shifts[:-1], total, key=lambda shift: counts @ expit(odds + shift / 1e9))
+    return expit(odds + shifts[found] / 1e9)
 
 
 def _mean_probabilities(options: Options) -> np.ndarray:

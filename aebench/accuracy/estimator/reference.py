@@ -70,19 +70,36 @@ class Calibration:
         return p, self.dispersion * slope @ self.covariance @ slope, self.dispersion * spread / len(p)
 
 # %% ../../../nbs/api/accuracy/estimator/reference.ipynb #30790a79
+_RIDGE = 0.1
+
+
+def _newton_step(logprobs: np.ndarray, probs: np.ndarray, truth: np.ndarray, moved: np.ndarray) -> np.ndarray:
+    "The step at calibrated `probs`, whose coefficients have `moved` so far from their start."
+    miss, apart = probs - truth, logprobs - (probs * logprobs).sum(axis=1, keepdims=True)
+    gradient = np.r_[(miss * logprobs).sum(), miss.sum(axis=0)] + _RIDGE * moved
+    cross, biases = (probs * apart).sum(axis=0), np.diag(probs.sum(axis=0)) - probs.T @ probs
+    hessian = np.block([[(probs * apart**2).sum(), cross], [cross[:, None], biases]])
+    return -np.linalg.solve(hessian + _RIDGE * np.eye(len(moved)), gradient)
+
+
 def bias_corrected_scaling(logprobs: np.ndarray, labels: np.ndarray) -> np.ndarray:
     "The inverse temperature, and then a bias for each class, that make these `labels` likeliest."
-    from scipy.optimize import minimize  # slow to load, and seldom needed
-
     truth, start = np.eye(logprobs.shape[1])[labels], np.r_[1.0, np.zeros(logprobs.shape[1])]
 
-    def loss(w: np.ndarray) -> tuple[float, np.ndarray]:
-        scaled, ridge = log_softmax(w[0] * logprobs + w[1:], axis=1), 0.1 * (w - start)
-        miss = np.exp(scaled) - truth
-        gradient = np.r_[(miss * logprobs).sum(), miss.sum(axis=0)] + ridge
-        return (ridge @ (w - start) / 2 - (scaled * truth).sum()) / len(truth), gradient / len(truth)
+    def loss(w: np.ndarray) -> float:
+        likelihood = (log_softmax(w[0] * logprobs + w[1:], axis=1) * truth).sum()
+        return _RIDGE * np.square(w - start).sum() / 2 - likelihood
 
-    return minimize(loss, start, jac=True, method="L-BFGS-B", options={"gtol": 1e-4}).x
+    w = start
+    for _ in range(100):
+        step = _newton_step(logprobs, softmax(w[0] * logprobs + w[1:], axis=1), truth, w - start)
+        before = loss(w)
+        while loss(w + step) > before and np.abs(step).max() > 1e-6:
+            step /= 2
+        w = w + step
+        if np.abs(step).max() <= 1e-6:
+            break
+    return w
 
 # %% ../../../nbs/api/accuracy/estimator/reference.ipynb #a80080f2
 def class_ratios(probs: np.ndarray, shares: np.ndarray) -> np.ndarray:
