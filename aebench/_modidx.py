@@ -873,6 +873,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                            'aebench/capability/regressors.py'),
                                                'aebench.capability.regressors._centred': ( 'api/capability/regressors.html#_centred',
                                                                                            'aebench/capability/regressors.py'),
+                                               'aebench.capability.regressors._least_squares': ( 'api/capability/regressors.html#_least_squares',
+                                                                                                 'aebench/capability/regressors.py'),
                                                'aebench.capability.regressors._network': ( 'api/capability/regressors.html#_network',
                                                                                            'aebench/capability/regressors.py'),
                                                'aebench.capability.regressors._on_line': ( 'api/capability/regressors.html#_on_line',

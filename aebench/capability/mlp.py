@@ -46,7 +46,7 @@ def gradients(layers: Layers, x: np.ndarray, y: float) -> list[tuple[np.ndarray,
     return list(zip(slopes, inputs, strict=True))
 
 # %% ../../nbs/api/capability/mlp.ipynb #b51cbc69
-_ROWS, _BETAS = 64, np.array([0.9, 0.999])
+_ROWS, _IDLE_STEPS, _BETAS = 64, 60, np.array([0.9, 0.999])
 
 
 class Adam:
@@ -54,7 +54,7 @@ class Adam:
 
     def __init__(self, layer: np.ndarray) -> None:
         self.layer, self.m, self.v = layer, np.zeros_like(layer), np.zeros_like(layer)
-        self.decay, self.steps = np.ones(2), 0
+        self.decay, self.steps, self.last_gradient = np.ones(2), 0, np.zeros(len(layer))
 
     def step(self, slopes: np.ndarray, inputs: np.ndarray, rate: float) -> None:
         self.steps += 1
@@ -66,7 +66,10 @@ class Adam:
         m_share, v_share = (1 - _BETAS) / self.decay
         m_hat, v_hat = map(float, self.decay / (1 - _BETAS**self.steps))  # the factors that give the hats
         squares, count = inputs**2, max(_ROWS, _ROWS * WIDTH // len(inputs))
-        for rows in (slice(start, start + count) for start in range(0, len(slopes), count)):
+        self.last_gradient[slopes != 0] = self.steps
+        starts = np.arange(0, len(slopes), count)
+        moving = np.maximum.reduceat(self.last_gradient, starts) > self.steps - _IDLE_STEPS
+        for rows in (slice(start, start + count) for start in starts[moving]):
             m, v = self.m[rows], self.v[rows]
             sger(m_share, inputs, slopes[rows], a=m.T, overwrite_a=True)
             sger(v_share, squares, slopes[rows] ** 2, a=v.T, overwrite_a=True)
@@ -84,6 +87,8 @@ class Network:
 
     def fit(self, x: np.ndarray, y: np.ndarray) -> Self:
         layers, taught = initial_layers(x.shape[1], self.seed), len(y) - max(len(y) // 5, 1)
+        order = layers[2][0, :-1].argsort()
+        layers[1], layers[2][0, :-1] = layers[1][order], layers[2][0, order]
         optimisers = list(map(Adam, layers))
         self.errors_: list[float] = []
         for epoch in range(EPOCHS):

@@ -14,6 +14,7 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+from scipy.linalg import lstsq
 from scipy.stats import randint, uniform
 from sklearn.exceptions import ConvergenceWarning
 
@@ -39,10 +40,19 @@ def _centred(x: np.ndarray) -> np.ndarray:
     return np.where(np.ptp(x, axis=-2, keepdims=True) > 1e-12, x - x.mean(axis=-2, keepdims=True), 0)
 
 
+def _least_squares(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    "The shortest solution for each split. With many features, QR one by one is quicker than a stacked SVD."
+    if x.shape[-1] < 10:
+        return np.linalg.pinv(x, rtol=1e-10) @ y
+    solve = partial(lstsq, cond=1e-10, check_finite=False, lapack_driver="gelsy")
+    weights = [solve(x[split], y[split])[0] for split in np.ndindex(x.shape[:-2])]
+    return np.reshape(weights, (*x.shape[:-2], -1, 1))
+
+
 def linear(x: np.ndarray, y: np.ndarray, tuning: Tuning) -> Predictor:
     "Ordinary least squares."
     x_mean, y_mean = x.mean(axis=-2, keepdims=True), y.mean(axis=-1, keepdims=True)
-    weights = np.linalg.pinv(_centred(x), rtol=1e-10) @ (y - y_mean)[..., None]
+    weights = _least_squares(_centred(x), (y - y_mean)[..., None])
     return partial(_on_line, x_mean, y_mean, weights)
 
 

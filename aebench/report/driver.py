@@ -22,7 +22,6 @@ from unittest.mock import patch
 
 from joblib import Parallel, cpu_count, delayed
 
-from ..capability.protocol import get_profile
 from ..errors import InputError, NotebookFailed, check_seed, unknown
 from ..knowsum.study import SETTINGS, answer_files
 from ..plugins import load_plugins
@@ -39,13 +38,13 @@ _EXPECTED = [*_ON_RECORDS, *SETTINGS, "holdout", "knowsum_verdicts"]
 
 
 def _stage(name: str) -> int:
-    return {"rq2": 1, "rq3": 1, "verdicts": 2}.get(name, 0)
+    return {"rq1": 1, "knowledge": 1, "retrieval": 1, "knowsum_verdicts": 2, "verdicts": 2}.get(name, 0)
 
 
 def paper_notebooks(only: Sequence[str] = ()) -> list[Path]:
     "The notebooks called `only`, or all of them, in running order."
     found = {path.stem: path for path in resource("nbs/papers").glob("[!.]*/*.ipynb")}
-    names = sorted({*found, *_EXPECTED}, key=lambda name: (_stage(name), name != "rq1", name))
+    names = sorted({*found, *_EXPECTED}, key=lambda name: (_stage(name), name not in ("rq1", "rq3"), name))
     if strange := [name for name in only if name not in names]:
         raise unknown("notebook", strange[0], names)
     chosen = [name for name in names if name in only or not only]
@@ -178,6 +177,8 @@ def reproduce(
     seed: int = 0,
 ) -> list[Path]:
     "Regenerate the papers' tables and figures from a study, and return their files."
+    from aebench.capability.protocol import get_profile  # slow to load, and the workers need none of it
+
     if plugins := load_plugins():
         warnings.warn(f"The results will include the methods of: {', '.join(plugins)}.", stacklevel=2)
     only = [only] if isinstance(only, str) else only

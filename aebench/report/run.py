@@ -42,9 +42,9 @@ def _default_folder(notebook: str, study: str, profile: str, seed: int) -> Path:
 # %% ../../nbs/api/report/run.ipynb #2e4580f3
 def _lay_out_once(figure: Figure) -> None:
     "Fix a figure's layout, which matplotlib would otherwise work out twice for each file."
+    figure.set_dpi(110)  # first, since the width of text depends on it
     if engine := figure.get_layout_engine():
         engine.execute(figure)
-        engine.execute(figure)  # legends and colour bars settle on a second pass
     with plt.rc_context({"figure.constrained_layout.use": False}):
         figure.set_layout_engine(None)
 
@@ -84,7 +84,7 @@ class Output:
             _lay_out_once(figure)
             for kind, metadata in {"png": {"Software": None}, "pdf": {"CreationDate": None}}.items():
                 with atomic_write(self.folder / f"{stem}.{kind}") as draft:
-                    figure.savefig(draft, format=kind, dpi=110, metadata=metadata)
+                    figure.savefig(draft, format=kind, metadata=metadata)
                 self.files.append(f"{stem}.{kind}")
             plt.close(figure)
             display(Image((self.folder / f"{stem}.png").read_bytes()))
