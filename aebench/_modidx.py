@@ -2572,7 +2572,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                'aebench/report/driver.py'),
                                        'aebench.report.driver._run_staged': ( 'api/report/driver.html#_run_staged',
                                                                               'aebench/report/driver.py'),
-                                       'aebench.report.driver._stage': ('api/report/driver.html#_stage', 'aebench/report/driver.py'),
                                        'aebench.report.driver._with_data': ( 'api/report/driver.html#_with_data',
                                                                              'aebench/report/driver.py'),
                                        'aebench.report.driver._write_index': ( 'api/report/driver.html#_write_index',

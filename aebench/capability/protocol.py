@@ -19,6 +19,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock
 from joblib import Parallel, cpu_count, delayed
 from joblib.externals.loky import get_reusable_executor
 from scipy.stats import pearsonr
@@ -124,9 +125,10 @@ def _saved(checkpoints: Path | None, key: tuple[Any, ...], compute: Callable[[],
     if checkpoints is None:
         return compute()
     path = checkpoints / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}.json"
-    if not path.exists():
-        with atomic_write(path) as draft:
-            draft.write_text(json.dumps(compute(), default=np.ndarray.tolist))
+    with FileLock(path.with_suffix(".lock")):  # another notebook may be computing the same rows
+        if not path.exists():
+            with atomic_write(path) as draft:
+                draft.write_text(json.dumps(compute(), default=np.ndarray.tolist))
     return [row | {"errors": np.array(row["errors"])} for row in json.loads(path.read_bytes())]
 
 # %% ../../nbs/api/capability/protocol.ipynb #c1474ef2

@@ -35,16 +35,13 @@ from ..resources import resource
 # %% ../../nbs/api/report/driver.ipynb #fa766285
 _ON_RECORDS = ["datasets", "rq1", "rq2", "rq3", "verdicts", "beyond"]
 _EXPECTED = [*_ON_RECORDS, *SETTINGS, "holdout", "knowsum_verdicts"]
-
-
-def _stage(name: str) -> int:
-    return {"rq1": 1, "knowledge": 1, "retrieval": 1, "knowsum_verdicts": 2, "verdicts": 2}.get(name, 0)
+_PLACES = {"rq3": -4, "datasets": -3, "beyond": -3, "rq1": -2, "rq2": -1, "verdicts": 1}  # the rest are at 0
 
 
 def paper_notebooks(only: Sequence[str] = ()) -> list[Path]:
     "The notebooks called `only`, or all of them, in running order."
     found = {path.stem: path for path in resource("nbs/papers").glob("[!.]*/*.ipynb")}
-    names = sorted({*found, *_EXPECTED}, key=lambda name: (_stage(name), name not in ("rq1", "rq3"), name))
+    names = sorted({*found, *_EXPECTED}, key=lambda name: (_PLACES.get(name, 0), name))
     if strange := [name for name in only if name not in names]:
         raise unknown("notebook", strange[0], names)
     chosen = [name for name in names if name in only or not only]
@@ -154,7 +151,7 @@ def _write_index(folder: Path) -> None:
 # %% ../../nbs/api/report/driver.ipynb #1697c553
 def _run_staged(notebooks: list[Path], parameters: dict[str, Any], executed: Path) -> None:
     numbers = count(1)
-    for _, stage in groupby(notebooks, lambda notebook: _stage(notebook.stem)):
+    for _, stage in groupby(notebooks, lambda notebook: notebook.stem == "verdicts"):
         paths = list(stage)
         print(f"Running {', '.join(path.stem for path in paths)} ...", file=sys.stderr, flush=True)
         pool = Parallel(min(cpu_count(), 4, len(paths)), batch_size=1, return_as="generator_unordered")

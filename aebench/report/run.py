@@ -84,7 +84,7 @@ class Output:
             _lay_out_once(figure)
             for kind, metadata in {"png": {"Software": None}, "pdf": {"CreationDate": None}}.items():
                 with atomic_write(self.folder / f"{stem}.{kind}") as draft:
-                    figure.savefig(draft, format=kind, metadata=metadata)
+                    figure.savefig(draft, format=kind, dpi=figure.dpi, metadata=metadata)
                 self.files.append(f"{stem}.{kind}")
             plt.close(figure)
             display(Image((self.folder / f"{stem}.png").read_bytes()))
