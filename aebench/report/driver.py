@@ -86,13 +86,18 @@ def _own_kernel(folder: Path) -> Iterator[None]:
 def _execute(notebook: Path, parameters: dict[str, Any], failed: Path) -> str:
     "Run a notebook, and return its name and the time that it took."
     import papermill
+    from traitlets.config import Config
 
     start, copy = time.monotonic(), Path(parameters["out"], notebook.name)
     (record := copy.with_suffix(".json")).unlink(missing_ok=True)
     try:
+        # A kernel that has used joblib would wait for seconds on its resource tracker before it ends.
+        config = Config(KernelManager={"shutdown_wait_time": 0.5})
         quiet = {"progress_bar": False, "request_save_on_cell_execute": False}
         with _own_kernel(copy.with_suffix(".jupyter")):
-            papermill.execute_notebook(notebook, copy, parameters, kernel_name="aebench", **quiet)
+            papermill.execute_notebook(
+                notebook, copy, parameters, kernel_name="aebench", config=config, **quiet
+            )
         if not record.exists():
             raise RuntimeError("it stopped before run.finish()")
     except Exception as error:  # a cell's error, a dead kernel or a damaged notebook
