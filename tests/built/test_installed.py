@@ -72,6 +72,15 @@ def test_estimate_and_unseen(home):
     assert json.loads(done.stdout)["unseen"] == pytest.approx(2)
 
 
+def test_compare(home):
+    """The right answer is always yes, which one model says on 80 of the 100 items, and the other on 50."""
+    for name, column, right in [("a", "prediction", 80), ("b", "prediction", 50), ("gold", "label", 100)]:
+        rows = pd.DataFrame({"id": range(100), column: ["yes"] * right + ["no"] * (100 - right)})
+        rows.to_csv(home / f"{name}.csv", index=False)
+    done = run("env/bin/aebench", "compare", "a.csv", "b.csv", "--labels", "gold.csv", "--json", cwd=home)
+    assert json.loads(done.stdout)["value"] == pytest.approx(0.3)
+
+
 @pytest.mark.parametrize(
     ("arguments", "extra"),
     [
