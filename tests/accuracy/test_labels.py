@@ -90,3 +90,12 @@ def test_more_labels_never_widen_the_interval_on_average(cosmos, with_reference)
 
     widths = [mean_width(count) for count in (0, 1, 4, 16, 64, 256)]
     assert all(after < 1.01 * before for before, after in pairwise(widths)) and widths[-1] < 0.8 * widths[0]
+
+
+def test_a_lone_column_of_scores_keeps_its_unlabelled_rows(tmp_path):
+    rows = pd.DataFrame({"score": [1, None, None, 0, None] * 25})
+    rows.to_csv(path := tmp_path / "scores.csv", index=False)
+    saved, given = aebench.estimate(path), aebench.estimate(rows)
+    assert (saved.n, saved.low, saved.high) == (125, given.low, given.high) and given.low < 0.5 < given.high
+    path.write_text(path.read_text().replace('""', ""))
+    assert "blank rows were skipped" in aebench.estimate(path).warnings[0]

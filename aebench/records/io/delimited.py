@@ -65,23 +65,33 @@ def find_header(lines: list[str], known: Known) -> tuple[int, str]:
     return lines.index(header), sniffer.sniff(f"{sample},", DELIMITERS).delimiter
 
 # %% ../../../nbs/api/records/io/delimited.ipynb #607eade2
+_MISSING = [""]  # the row of a missing value in a table of one column
+
+
 def _table(numbered: Iterator[tuple[int, list[Any]]], name: str, unit: str) -> Table:
     (_, header), rows = next(numbered), {}
     for number, cells in numbered:
         if not all(map(is_blank, cells[len(header) :])):
             raise InputError(f"{name}, {unit} {number}: {len(cells)} cells under {len(header)} columns.")
-        if not all(map(is_blank, cells)) and cells != header:
+        if cells is _MISSING or not all(map(is_blank, cells)) and cells != header:
             rows[number] = (cells + [""] * len(header))[: len(header)]
             require_within(len(rows) * len(header), MAX_CELLS, f"{name} has over {{}} cells")
-    return Table(pd.DataFrame(list(rows.values()), list(rows), header, dtype=object), name, unit)
+    table = Table(pd.DataFrame(list(rows.values()), list(rows), header, dtype=object), name, unit)
+    if list(map(plain_name, header)) == ["score"] and rows and max(rows) - min(rows) >= len(rows):
+        table.notes.append(
+            f"{name}: blank rows were skipped. If they are unlabelled items, add an id column."
+        )
+    return table
 
 # %% ../../../nbs/api/records/io/delimited.ipynb #c2f720f2
 def _lines(lines: list[str], skipped: int, delimiter: str, name: str) -> Iterator[tuple[int, list[Any]]]:
     reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True, strict=True)
     line = skipped + 1
     try:
+        width = 0
         for cells in reader:
-            yield line, cells
+            width = width or len(cells)
+            yield line, _MISSING if width == 1 and lines[line - 1].strip() == '""' else cells
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{name}, line {line}: the quotes do not pair up ({error}).") from error

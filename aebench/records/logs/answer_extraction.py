@@ -193,8 +193,12 @@ def _heading(line: str, options: Sequence[str], choices: Sequence[str]) -> int |
     return None
 
 # %% ../../../nbs/api/records/logs/answer_extraction.ipynb #7ad6ff3e
+_CHOSEN = r"(?im)\bI (?:pick|choose) (.+)|(?:^|(?<=[.!] ))((?:option )?\w+) is correct(?:[.!]|$)"
+
+
 def _option(text: str, options: Sequence[str], choices: Sequence[str], whole: bool) -> int | None:
-    for lines in filter(None, map(_lines, _marked(text))):
+    chosen = map("".join, re.findall(_CHOSEN, text)[::-1])
+    for lines in filter(None, map(_lines, [*_marked(text), *chosen])):
         line = re.split(r" (?:because|since) ", lines[0])[0]
         if (option := _heading(line, options, choices)) is not None:
             return option
