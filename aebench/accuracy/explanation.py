@@ -183,7 +183,7 @@ def estimator_warnings(found: Assessment, labelled: int, balanced: bool) -> list
     if found.reference and calibrated and (absent := _answered_but_absent(found, found.reference)):
         warnings.append(
             f"The model answers {', '.join(absent):.100}, "
-            "which is never right in the reference. If it can be right "
+            f"which {'is' if len(absent) == 1 else 'are'} never right in the reference. If that can be right "
             "here, the estimate is too low: add such rows to the reference."
         )
     if found.reference and not calibrated:

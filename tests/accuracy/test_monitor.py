@@ -174,3 +174,9 @@ def test_on_the_command_line(weeks, cli, tmp_path):
     )
     assert cli(*run, "--by", "week").stdout.count("Tech support") == 3
     assert [row["class"] for row in json.loads(cli(*run, "--json").stdout)["per_class"]] == list(CLASSES)
+
+
+def test_a_class_that_occurs_in_neither_table_is_not_credited():
+    target, reference = tickets([0.7, 0.3, 0], 1000, 0), tickets([0.7, 0.3, 0], 2000, 1)
+    spam = aebench.estimate(target.drop(columns="label"), reference, per_class=True).per_class.loc["spam"]
+    assert truth(target)[1][2, 1] == 0 and spam["precision"] < 0.1 and spam["precision_low"] < 0.01

@@ -11,7 +11,7 @@ from bisect import bisect
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv, expit, logit, ndtr
+from scipy.special import bdtrc, betaincinv, expit, logit, ndtr
 
 from .assessment import Assessment
 from .labelled import inclusion_probabilities
@@ -94,15 +94,35 @@ def _mean_probabilities(options: Options) -> np.ndarray:
     return sums / _counts(answers, logprobs.shape[1]).clip(min=1e-12)
 
 # %% ../../../nbs/api/accuracy/estimator/classes.ipynb #3302bec7
+_FEW_ROWS = 2.0  # the weight of a rate that the reference cannot vouch for
+
+
+def _new_classes(rows: Records, reference: Reference) -> list[str]:
+    "The classes that are never right in the reference, and are answered clearly more often in `rows`."
+
+    def answered(records: Records, name: str) -> int:
+        assert isinstance(records.evidence, Options)
+        return int((records.evidence.answers == class_names(records).index(name)).sum())
+
+    def risen(name: str) -> bool:
+        here, there = answered(rows, name), answered(reference.rows, name)
+        return (
+            not there or bdtrc(here - 1, here + there, len(rows) / (len(rows) + len(reference.rows))) < 0.05
+        )
+
+    return list(filter(risen, reference.absent_classes))
+
+
 def _prior_rates(found: Assessment, counts: np.ndarray, accuracy: float) -> tuple[np.ndarray, ...]:
     "The rates, their effective numbers of rows, and the correlation of each class's two."
     rows, reference, calibrated = found.signals.rows.usable(), found.reference, found.calibrated
     assert isinstance(rows.evidence, Options)
     rates = _mean_probabilities(rows.evidence)
-    size, by_mix, explained = np.full(rates.shape, 2.0), np.zeros(rates.shape), 0.0
+    size, by_mix, explained = np.full(rates.shape, _FEW_ROWS), np.zeros(rates.shape), 0.0
     if reference and calibrated and (mix := reference.class_mix(rows)):
-        seen = ~np.isin(class_names(rows), reference.absent_classes)
+        seen = ~np.isin(class_names(rows), _new_classes(rows, reference))
         rates, size, by_mix = np.where(seen, _by_reference(rows, reference, mix), [rates, size, by_mix])
+        size[:, np.isin(class_names(rows), reference.absent_classes)] = _FEW_ROWS
         explained = calibrated.sampling + calibrated.learning
     n, prior = counts[:, 0].sum(), found.of_read_rows
     rates = np.array([*map(_with_total, rates, counts, [n * accuracy, n * (1 - accuracy)])])
