@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import delayed
 
 from ..accuracy.estimator.assessment import Assessment, assess
 from ..accuracy.estimator.options import Balance
@@ -31,7 +31,7 @@ from ..records.study import Case, family
 from ..records.table import Records
 from .bootstrap import Bootstrap, percentile
 from .rivals import ppi
-from .training import Row, batches, held_out
+from .training import Row, batches, held_out, in_parallel
 from .trials import Trial
 
 # %% ../../nbs/api/report/beyond.ipynb #aed74601
@@ -191,7 +191,7 @@ def _score_batch(
 def score(cases: Sequence[Case], sets: pd.DataFrame | None, seed: int = 0, draws: int = 20) -> pd.DataFrame:
     "A row for each method on each trial."
     work = [delayed(_score_batch)(*each, sets, [seed, i], draws) for i, each in enumerate(batches(cases))]
-    return pd.DataFrame([row for part in Parallel(1 if sets is None else -1)(work) for row in part])
+    return in_parallel(work, 1 if sets is None else -1)
 
 # %% ../../nbs/api/report/beyond.ipynb #a5a433a0
 ROWS = [

@@ -14,13 +14,16 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
-from itertools import count, groupby
+from itertools import groupby
 from pathlib import Path
+from threading import Thread
 from typing import Any
 from unittest.mock import patch
 
 from joblib import Parallel, cpu_count, delayed
+from joblib.externals.loky import get_reusable_executor
 
 from ..errors import InputError, NotebookFailed, check_seed, unknown
 from ..knowsum.study import SETTINGS, answer_files
@@ -83,12 +86,11 @@ def _own_kernel(folder: Path) -> Iterator[None]:
         yield
 
 # %% ../../nbs/api/report/driver.ipynb #aef1a8f3
-def _execute(notebook: Path, parameters: dict[str, Any], failed: Path) -> str:
-    "Run a notebook, and return its name and the time that it took."
+def _execute(notebook: Path, parameters: dict[str, Any], executed: Path) -> None:
     import papermill
     from traitlets.config import Config
 
-    start, copy = time.monotonic(), Path(parameters["out"], notebook.name)
+    copy, failed = Path(parameters["out"], notebook.name), executed / f"{notebook.stem}.failed.ipynb"
     (record := copy.with_suffix(".json")).unlink(missing_ok=True)
     try:
         # A kernel that has used joblib would wait for seconds on its resource tracker before it ends.
@@ -112,7 +114,6 @@ def _execute(notebook: Path, parameters: dict[str, Any], failed: Path) -> str:
             f"The notebook {notebook.stem} failed: {kind}: {reason}. Earlier results are unchanged.{see}"
         ) from error
     failed.unlink(missing_ok=True)
-    return f"{notebook.stem}: {time.monotonic() - start:.0f} s"
 
 # %% ../../nbs/api/report/driver.ipynb #9ad9df35
 def _publish(name: str, staging: Path, out: Path, unchanged: bool) -> list[Path]:
@@ -153,16 +154,43 @@ def _write_index(folder: Path) -> None:
                 lines.append(f"- `{stem}`: {', '.join(links)}")
     (folder / "README.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
 
+# %% ../../nbs/api/report/driver.ipynb #051cbb95
+def _in_worker(driver: int, notebook: Path, *how: Any) -> tuple[str, float]:
+    "Run a notebook for the process `driver`, and return its name and the seconds that it took."
+
+    def end_with_driver() -> None:
+        while os.getppid() == driver:
+            time.sleep(0.2)
+        os._exit(1)  # the kernel follows
+
+    if os.name == "posix" and os.getpid() != driver:
+        Thread(target=end_with_driver, daemon=True).start()
+    start = time.monotonic()
+    _execute(notebook, *how)
+    return notebook.stem, time.monotonic() - start
+
 # %% ../../nbs/api/report/driver.ipynb #1697c553
 def _run_staged(notebooks: list[Path], parameters: dict[str, Any], executed: Path) -> None:
-    numbers = count(1)
+    waiting = [notebook.stem for notebook in notebooks]
     for _, stage in groupby(notebooks, lambda notebook: notebook.stem == "verdicts"):
         paths = list(stage)
         print(f"Running {', '.join(path.stem for path in paths)} ...", file=sys.stderr, flush=True)
-        pool = Parallel(min(cpu_count(), 4, len(paths)), batch_size=1, return_as="generator_unordered")
-        jobs = (delayed(_execute)(path, parameters, executed / f"{path.stem}.failed.ipynb") for path in paths)
-        for finished in pool(jobs):
-            print(f"[{next(numbers)}/{len(notebooks)}] {finished}", file=sys.stderr, flush=True)
+        pool = Parallel(
+            min(cpu_count(), 4, len(paths)), "loky", batch_size=1, return_as="generator_unordered"
+        )
+        try:
+            for name, seconds in pool(
+                delayed(_in_worker)(os.getpid(), path, parameters, executed) for path in paths
+            ):
+                waiting.remove(name)
+                done = len(notebooks) - len(waiting)
+                print(f"[{done}/{len(notebooks)}] {name}: {seconds:.0f} s", file=sys.stderr, flush=True)
+        except BrokenExecutor as error:
+            raise NotebookFailed(
+                f"A worker was killed, perhaps for lack of memory, before {', '.join(waiting)} had finished. "
+                "Earlier results are unchanged. LOKY_MAX_CPU_COUNT=1 runs one notebook at a time."
+            ) from error
+    get_reusable_executor(reuse=True).shutdown()  # idle workers would stay for five minutes
 
 # %% ../../nbs/api/report/driver.ipynb #b7658699
 def _copy_earlier_verdicts(earlier: Path, staging: Path) -> None:

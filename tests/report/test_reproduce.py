@@ -185,6 +185,26 @@ def test_a_failing_notebook_stops_the_one_beside_it(tmp_path, monkeypatch):
         assert psutil.Process(int((tmp_path / "pid").readlink().name)).status() == psutil.STATUS_ZOMBIE
 
 
+@pytest.mark.parametrize("killed", ["the run", "a worker"])
+def test_nothing_writes_after_a_kill(command, wait_until, tmp_path, killed):
+    arguments = command("reproduce", "--only", "holdout", "diversity", "--out", tmp_path)
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
+
+        def kernels():
+            started = psutil.Process(process.pid).children(recursive=True)
+            with suppress(psutil.NoSuchProcess):
+                return [each for each in started if "ipykernel_launcher" in each.cmdline()]
+            return []
+
+        wait_until(lambda: len(kernels()) == 2, process)
+        worker = kernels()[0].parent()
+        (process if killed == "the run" else worker).kill()
+        errors = process.communicate(timeout=120)[1]  # its workers and kernels hold the pipe until they end
+    assert not list(tmp_path.glob("**/holdout.json"))
+    if killed == "a worker":
+        assert "A worker was killed" in errors and process.returncode == 1
+
+
 def test_one_dataset_of_bare_confidences(tmp_path, bundled):
     confidence = np.exp(bundled("imdb")["logprobs"][:40].map(max))
     (folder := tmp_path / "study").mkdir()
