@@ -28,6 +28,7 @@ from .errors import InputError, NotebookFailed, Stopped, enough_memory
 app = typer.Typer(
     help="Estimate a language model's accuracy on unlabelled data, and how much it knows and has not said.",
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
