@@ -106,7 +106,7 @@ def option_of_token(text: str, options: Sequence[str]) -> int | None:
     return begun[0] if len(begun) == 1 else None
 
 # %% ../../../nbs/api/records/logs/answer_extraction.ipynb #b4a42634
-_A_WORD = r"[a-z] +[A-Za-z]|[AI]( +(?!(is|because|since|and|or|as)\b)[a-z]|['’][a-z])"
+_A_WORD = r"[a-z] +[A-Za-z]|[AI]( +(?!(is|because|since|and|or|nor|as)\b)[a-z]|['’][a-z])"
 
 
 def option_at(tokens: Sequence[Token], position: int, options: Sequence[str]) -> int | None:
